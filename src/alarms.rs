@@ -1,0 +1,33 @@
+//! Things that need an operator's review. Each stays until whatever raised it finds all well.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::clock::Time;
+use crate::db::{Tx, params};
+use crate::error::Result;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct Alarm {
+    pub source: String,
+    pub detail: String,
+    pub raised_at: Time,
+}
+
+/// Raises the source's alarm, or clears it with `None`.
+pub(crate) fn set(tx: &Tx<'_>, source: &str, detail: Option<&str>) -> Result<()> {
+    let changed = match detail {
+        None => tx.execute("DELETE FROM alarms WHERE source = ?1", params![source]),
+        Some(detail) => tx.execute(
+            "INSERT INTO alarms (source, detail, raised_at) VALUES (?1, ?2, ?3)
+             ON CONFLICT (source) DO UPDATE SET detail = excluded.detail",
+            params![source, detail, tx.now],
+        ),
+    };
+    changed.map(drop)
+}
+
+pub(crate) fn list(tx: &Tx<'_>) -> Result<Vec<Alarm>> {
+    let rows = tx.all("SELECT source, detail, raised_at FROM alarms ORDER BY source", params![])?;
+    Ok(rows.into_iter().map(|(source, detail, raised_at)| Alarm { source, detail, raised_at }).collect())
+}

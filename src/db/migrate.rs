@@ -1,0 +1,95 @@
+//! Numbered migrations, and the refusal of a database that this version cannot open.
+
+use serde::Serialize;
+
+use super::{Connection, Db, Dialect, Value, params};
+use crate::error::{Code, Result};
+
+struct Migration {
+    sqlite: &'static str,
+    postgres: &'static str,
+    /// The oldest schema version whose code still works after this migration.
+    oldest_reader: i64,
+}
+
+/// A migration's version is its position, from 1. A released one never changes.
+const MIGRATIONS: &[Migration] = &[Migration {
+    sqlite: include_str!("../../migrations/sqlite/0001_core.sql"),
+    postgres: include_str!("../../migrations/postgres/0001_core.sql"),
+    oldest_reader: 1,
+}];
+
+const LATEST: i64 = MIGRATIONS.len() as i64;
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) struct Migrated {
+    pub from: i64,
+    pub to: i64,
+}
+
+impl Db {
+    /// 0 for an empty database. It refuses one that this version cannot open.
+    pub async fn installed_version(&self) -> Result<i64> {
+        let dialect = self.dialect();
+        self.read(move |tx| installed_version(tx.connection, dialect)).await
+    }
+
+    pub async fn is_migrated(&self) -> Result<bool> {
+        Ok(self.installed_version().await? >= LATEST)
+    }
+
+    /// Applies what is missing in one transaction. Replicas that start together take turns.
+    pub async fn migrate(&self) -> Result<Migrated> {
+        let dialect = self.dialect();
+        self.write(move |tx| {
+            if dialect == Dialect::Postgres {
+                tx.connection.script(
+                    "SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(hashtextextended('attache:migrate', 0))",
+                )?;
+            }
+            let from = installed_version(tx.connection, dialect)?;
+            for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > from) {
+                tx.connection.script(match dialect {
+                    Dialect::Sqlite => migration.sqlite,
+                    Dialect::Postgres => migration.postgres,
+                })?;
+                tx.execute(
+                    "INSERT INTO attache_migrations (version, oldest_reader, applied_at) VALUES (?1, ?2, ?3)",
+                    params![version, migration.oldest_reader, tx.now],
+                )?;
+            }
+            Ok(Migrated { from, to: from.max(LATEST) })
+        })
+        .await
+    }
+}
+
+/// 0 for an empty database. Reads only.
+pub(super) fn installed_version(connection: &dyn Connection, dialect: Dialect) -> Result<i64> {
+    let list_tables = match dialect {
+        Dialect::Sqlite => "SELECT name FROM sqlite_schema WHERE type = 'table'",
+        Dialect::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = 'attache'",
+    };
+    let no_params: &[Value<'_>] = &[];
+    let tables: Vec<String> =
+        connection.query(list_tables, no_params)?.iter_mut().map(|row| row.take()).collect::<Result<_>>()?;
+    if tables.is_empty() {
+        return Ok(0);
+    }
+    let foreign = || {
+        Code::Misconfigured.because("The database holds tables that are not Attaché's. Nothing was changed.")
+    };
+    if !tables.iter().any(|table| table == "attache_migrations") {
+        return Err(foreign());
+    }
+    let latest = "SELECT version, oldest_reader FROM attache_migrations ORDER BY version DESC LIMIT 1";
+    let mut row = connection.query(latest, no_params)?.pop().ok_or_else(foreign)?;
+    let (version, oldest_reader): (i64, i64) = (row.take()?, row.take()?);
+    if oldest_reader > LATEST {
+        return Err(Code::Misconfigured.because(format!(
+            "The database has schema {version}, which needs a newer Attaché: one that knows schema \
+             {oldest_reader}, and this one knows {LATEST}. Nothing was changed."
+        )));
+    }
+    Ok(version)
+}

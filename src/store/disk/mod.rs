@@ -1,0 +1,196 @@
+//! A directory as the store.
+
+mod names;
+mod root;
+mod scan;
+mod sink;
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
+use rustix::fs::{Mode, OFlags, openat};
+use tokio::task::spawn_blocking;
+use uuid::Uuid;
+
+use self::root::Root;
+use super::{ByteStream, Found, IDENTITY, Key, Place, Sink, Store};
+use crate::error::{Code, Error, Result};
+
+/// Every process holds a lock on this file, which the kernel releases when the process dies.
+const LOCK: &str = "attache.lock";
+const READ_SIZE: u64 = 256 * 1024;
+
+pub(crate) struct Disk {
+    path: PathBuf,
+    /// Opened on first use: a directory that is absent must not be created before the pairing allows it.
+    root: OnceLock<Arc<Root>>,
+    lock: OnceLock<Arc<File>>,
+}
+
+impl Disk {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), root: OnceLock::new(), lock: OnceLock::new() }
+    }
+
+    fn root(&self) -> Result<Arc<Root>> {
+        if let Some(root) = self.root.get() {
+            return Ok(root.clone());
+        }
+        let root = Root::open(&self.path).map_err(store_error)?;
+        Ok(self.root.get_or_init(|| Arc::new(root)).clone())
+    }
+
+    async fn blocking<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Root) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let root = self.root()?;
+        spawn_blocking(move || call(&root)).await?.map_err(store_error)
+    }
+}
+
+#[async_trait]
+impl Store for Disk {
+    fn has_markers(&self) -> bool {
+        true
+    }
+
+    async fn create(&self, key: Key, _expected_size: Option<u64>) -> Result<Box<dyn Sink>> {
+        Ok(Box::new(sink::DiskSink::new(self.root()?, key)))
+    }
+
+    async fn copy(&self, from: Key, place: Place, to: Key, _size: u64) -> Result<bool> {
+        self.blocking(move |root| names::copy(root, from, place, to)).await
+    }
+
+    async fn size(&self, key: Key, place: Place) -> Result<Option<u64>> {
+        self.blocking(move |root| Ok(root.file(&key.path(place))?.map(|(_, size)| size))).await
+    }
+
+    async fn read(&self, key: Key, place: Place, mut range: Range<u64>) -> Result<Option<ByteStream>> {
+        // The first block comes with the open, so a small file costs one trip to a blocking thread.
+        let opened = self.blocking(move |root| {
+            let Some((file, size)) = root.file(&key.path(place))? else { return Ok(None) };
+            if size < range.end {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            Ok(Some((read_block(&file, &mut range)?, file, range)))
+        });
+        let Some((first, file, rest)) = opened.await? else { return Ok(None) };
+        let rest = stream::try_unfold((file, rest), |(file, mut range)| async move {
+            if range.is_empty() {
+                return Ok(None);
+            }
+            let read = move || Ok(Some((read_block(&file, &mut range)?, (file, range))));
+            spawn_blocking(read).await?.map_err(store_error)
+        });
+        Ok(Some(stream::iter([Ok(first)]).chain(rest).boxed()))
+    }
+
+    async fn relocate(&self, key: Key, place: Place) -> Result<bool> {
+        self.blocking(move |root| names::relocate(root, key, place)).await
+    }
+
+    async fn remove(&self, key: Key, place: Place) -> Result<()> {
+        self.blocking(move |root| names::remove(root, key, &[place])).await
+    }
+
+    async fn purge(&self, key: Key) -> Result<()> {
+        self.blocking(move |root| names::remove(root, key, &Place::ALL)).await
+    }
+
+    async fn tidy(&self, tenant: Uuid) -> Result<()> {
+        self.blocking(move |root| names::tidy(root, tenant)).await
+    }
+
+    fn scan(&self) -> BoxStream<'static, Result<Vec<Found>>> {
+        let walk = self.root().and_then(|root| scan::Walk::new(&root).map_err(store_error));
+        let batches = |walk| {
+            stream::try_unfold(walk, |mut walk: scan::Walk| async move {
+                let (batch, walk) = spawn_blocking(move || (walk.next_batch(), walk)).await?;
+                Ok((!batch.is_empty()).then_some((batch, walk)))
+            })
+        };
+        stream::iter([walk.map(batches)]).try_flatten().boxed()
+    }
+
+    async fn identity(&self) -> Result<Option<String>> {
+        if self.root.get().is_none() && !self.path.try_exists().map_err(store_error)? {
+            return Ok(None);
+        }
+        self.blocking(|root| {
+            root.file(IDENTITY)?.map(|(file, _)| io::read_to_string(file.take(100))).transpose()
+        })
+        .await
+    }
+
+    async fn probe(&self) -> Result<()> {
+        self.blocking(names::probe).await
+    }
+
+    async fn adopt(&self, identity: &str) -> Result<()> {
+        std::fs::create_dir_all(&self.path).map_err(store_error)?;
+        let identity = identity.to_owned();
+        self.blocking(move |root| names::adopt(root, &identity)).await
+    }
+
+    async fn join(&self, alone: bool) -> Result<bool> {
+        let lock = match self.lock.get() {
+            Some(lock) => lock.clone(),
+            None => {
+                let file = self.blocking(open_lock).await?;
+                self.lock.get_or_init(|| Arc::new(file)).clone()
+            }
+        };
+        self.blocking(move |_| {
+            if alone {
+                match lock.try_lock() {
+                    Ok(()) => return Ok(true),
+                    Err(TryLockError::WouldBlock) => {}
+                    Err(TryLockError::Error(error)) => return Err(error),
+                }
+            }
+            lock.lock_shared().map(|()| false)
+        })
+        .await
+    }
+}
+
+fn open_lock(root: &Root) -> io::Result<File> {
+    let open =
+        |flags| openat(root.fd(), LOCK, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR);
+    // NFS locks only a file that is open for writing, and a read-only store still has to serve.
+    Ok(open(OFlags::RDWR | OFlags::CREATE)
+        .or_else(|refusal| open(OFlags::RDONLY).map_err(|_| refusal))?
+        .into())
+}
+
+fn read_block(file: &File, range: &mut Range<u64>) -> io::Result<Bytes> {
+    let mut block = vec![0; (range.end - range.start).min(READ_SIZE) as usize];
+    file.read_exact_at(&mut block, range.start)?;
+    range.start += block.len() as u64;
+    Ok(block.into())
+}
+
+fn store_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            Code::DiskFull.because("The store's disk is full. Writes resume when there is room.")
+        }
+        io::ErrorKind::UnexpectedEof => {
+            Code::BytesMissing.because("The stored file is shorter than its row says.")
+        }
+        _ if error.raw_os_error() == Some(root::UNSAFE.raw_os_error()) => Code::UnsafePath.because(
+            "A link or special file is in the way in the store. `attache reconcile --list` shows it.",
+        ),
+        _ => Code::StoreUnavailable.because(format!("The store did not answer: {error}.")),
+    }
+}

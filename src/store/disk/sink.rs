@@ -1,0 +1,87 @@
+//! Writing a new file. One buffer fills while the one before it is written.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use super::root::{Root, create_file, sync_new_file};
+use super::store_error;
+use crate::error::Result;
+use crate::store::{Key, Place, Sink};
+
+/// A file up to this size is created, written and synced in one trip to a blocking thread.
+const BUFFER: usize = 512 * 1024;
+
+struct Open {
+    file: File,
+    directory: OwnedFd,
+}
+
+pub(super) struct DiskSink {
+    root: Arc<Root>,
+    key: Key,
+    buffer: Vec<u8>,
+    writing: Option<JoinHandle<io::Result<Open>>>,
+}
+
+impl DiskSink {
+    pub fn new(root: Arc<Root>, key: Key) -> Self {
+        Self { root, key, buffer: Vec::new(), writing: None }
+    }
+
+    async fn previous_write(&mut self) -> Result<Option<Open>> {
+        match self.writing.take() {
+            Some(writing) => writing.await?.map(Some).map_err(store_error),
+            None => Ok(None),
+        }
+    }
+
+    async fn start_write(&mut self, last: bool) -> Result<()> {
+        let open = self.previous_write().await?;
+        let (root, key, bytes) = (self.root.clone(), self.key, std::mem::take(&mut self.buffer));
+        self.writing = Some(spawn_blocking(move || {
+            let mut open = open.map_or_else(|| create(&root, key), Ok)?;
+            let mut written = open.file.write_all(&bytes);
+            if last {
+                written = written.and_then(|()| sync_new_file(&open.file, &open.directory));
+            }
+            if written.is_err() {
+                // Give the room back now: on a full disk, the row cannot be abandoned without it.
+                let _ = open.file.set_len(0);
+            }
+            written.map(|()| open)
+        }));
+        Ok(())
+    }
+}
+
+fn create(root: &Root, key: Key) -> io::Result<Open> {
+    let directory = root.durable_directory(&key.directory(Place::Uploading))?;
+    Ok(Open { file: create_file(&directory, &key.file_name(Place::Uploading))?, directory })
+}
+
+#[async_trait]
+impl Sink for DiskSink {
+    async fn write(&mut self, chunk: Bytes) -> Result<()> {
+        if !self.buffer.is_empty() && self.buffer.len() + chunk.len() > BUFFER {
+            self.start_write(false).await?;
+            self.buffer.reserve_exact(BUFFER);
+        }
+        self.buffer.extend_from_slice(&chunk);
+        Ok(())
+    }
+
+    async fn finish(mut self: Box<Self>) -> Result<()> {
+        self.start_write(true).await?;
+        self.previous_write().await.map(drop)
+    }
+
+    async fn cancel(mut self: Box<Self>) {
+        let _ = self.previous_write().await;
+    }
+}

@@ -1,0 +1,77 @@
+//! Where a file's bytes can be. A key is generated, never reused, and holds no user text.
+
+use uuid::Uuid;
+
+use crate::clock::Time;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Key {
+    pub tenant: Uuid,
+    pub file: Uuid,
+    /// An upload, kept under `staging/`.
+    pub staged: bool,
+}
+
+/// One of the four names that a file's bytes can have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// `<key>.uploading`
+    Uploading,
+    /// `<key>`
+    Live,
+    /// `<key>.deleting`
+    Quarantine,
+    /// Under `deleted/`.
+    Retired,
+}
+
+impl Place {
+    /// In the order in which bytes pass through them, so that a search is not overtaken by a move.
+    pub const ALL: [Self; 4] = [Self::Uploading, Self::Live, Self::Quarantine, Self::Retired];
+
+    pub fn is_marker(self) -> bool {
+        matches!(self, Self::Uploading | Self::Quarantine)
+    }
+}
+
+pub(crate) const PREFIXES: [&str; 3] = ["live", "staging", "deleted"];
+
+impl Key {
+    /// One directory per tenant and hour, so none grows without bound and new files sit together.
+    pub fn directory(&self, place: Place) -> String {
+        let prefix = match place {
+            Place::Retired => "deleted",
+            _ if self.staged => "staging",
+            _ => "live",
+        };
+        format!("{prefix}/{}/{}", self.tenant, Time::of(self.file).timestamp().strftime("%Y-%m/%dT%H"))
+    }
+
+    pub fn file_name(&self, place: Place) -> String {
+        let suffix = match place {
+            Place::Uploading => ".uploading",
+            Place::Quarantine => ".deleting",
+            Place::Live | Place::Retired => "",
+        };
+        format!("{}{suffix}", self.file)
+    }
+
+    pub fn path(&self, place: Place) -> String {
+        format!("{}/{}", self.directory(place), self.file_name(place))
+    }
+
+    /// Only a path that `path` would have made is ours: anything else is a stranger's.
+    pub fn parse(path: &str) -> Option<(Self, Place)> {
+        let mut parts = path.split('/');
+        let (prefix, tenant, name) = (parts.next()?, parts.next()?, parts.next_back()?);
+        let (file, place) = match name.split_once('.') {
+            Some((file, "uploading")) => (file, Place::Uploading),
+            Some((file, "deleting")) => (file, Place::Quarantine),
+            _ if prefix == "deleted" => (name, Place::Retired),
+            _ => (name, Place::Live),
+        };
+        let key =
+            Self { tenant: tenant.parse().ok()?, file: file.parse().ok()?, staged: prefix == "staging" };
+        (key.path(place) == path).then_some((key, place))
+    }
+}

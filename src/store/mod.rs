@@ -1,0 +1,108 @@
+//! The store seam: where bytes live. It knows names and syncs, and nothing of states or owners.
+
+#[cfg(test)]
+mod contract;
+mod disk;
+#[cfg(debug_assertions)]
+mod faulty;
+mod key;
+mod s3;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use uuid::Uuid;
+
+pub(crate) use self::disk::Disk;
+pub(crate) use self::key::{Key, PREFIXES, Place};
+pub(crate) use self::s3::{S3, S3Options};
+use crate::error::Result;
+
+pub(crate) type ByteStream = BoxStream<'static, Result<Bytes>>;
+pub(crate) type SharedStore = Arc<dyn Store>;
+
+/// The object that holds the id which a store shares with its database.
+const IDENTITY: &str = "attache-store-id";
+const PROBE: &str = "attache-store-id.probe";
+
+/// One thing that a scan met.
+#[derive(Debug)]
+pub(crate) enum Found {
+    /// A name that Attaché could have made.
+    Bytes(Key, Place),
+    /// A plain file under any other name.
+    Stranger(String),
+    /// A link or a special file, which is never followed, read or removed.
+    Unsafe(String),
+    /// A directory that could not be read.
+    Unreadable(String),
+}
+
+/// A new file's bytes on their way in. Until `finish` returns, nothing is promised.
+#[async_trait]
+pub(crate) trait Sink: Send {
+    async fn write(&mut self, chunk: Bytes) -> Result<()>;
+
+    /// Makes the bytes durable. A failure is final: a second sync could report success falsely.
+    async fn finish(self: Box<Self>) -> Result<()>;
+
+    /// Waits for any write still under way, so that none lands after the purge that follows.
+    async fn cancel(self: Box<Self>);
+}
+
+/// What every store does. Each change is durable when it returns, and safe to repeat.
+#[async_trait]
+pub(crate) trait Store: Send + Sync {
+    /// Whether `Uploading` and `Quarantine` are names of their own. If not, both mean `Live`.
+    fn has_markers(&self) -> bool;
+
+    /// Starts a file under `Uploading`. `expected_size` is a hint.
+    async fn create(&self, key: Key, expected_size: Option<u64>) -> Result<Box<dyn Sink>>;
+
+    /// Gives `to`, under `Uploading`, the bytes that `from` has at `place`. False if it has none there.
+    async fn copy(&self, from: Key, place: Place, to: Key, size: u64) -> Result<bool>;
+
+    /// The size of what is under this one name.
+    async fn size(&self, key: Key, place: Place) -> Result<Option<u64>>;
+
+    /// `None` if nothing has this name. Once open, the stream outlives a rename.
+    async fn read(&self, key: Key, place: Place, range: Range<u64>) -> Result<Option<ByteStream>>;
+
+    /// Moves the bytes to `place` from whichever name they have, and never overwrites.
+    /// False if they are under no name.
+    async fn relocate(&self, key: Key, place: Place) -> Result<bool>;
+
+    /// Removes this one name.
+    async fn remove(&self, key: Key, place: Place) -> Result<()>;
+
+    /// Removes every name, and any unfinished write.
+    async fn purge(&self, key: Key) -> Result<()>;
+
+    /// Removes a tenant's directories, as far as they are empty.
+    async fn tidy(&self, tenant: Uuid) -> Result<()>;
+
+    /// Everything in the store, in batches and in no order.
+    fn scan(&self) -> BoxStream<'static, Result<Vec<Found>>>;
+
+    /// The id shared with the database. Reading it is also the test of whether the store answers.
+    async fn identity(&self) -> Result<Option<String>>;
+
+    /// Writes and removes a scrap, to tell one bad file from a store that takes no change at all.
+    async fn probe(&self) -> Result<()>;
+
+    /// Writes the id unless the store has one.
+    async fn adopt(&self, identity: &str) -> Result<()>;
+
+    /// Joins the processes that use the store. Returns true if `alone` was asked for and no other is
+    /// there; others then wait until this one joins again without it. S3 cannot tell, and says false.
+    async fn join(&self, alone: bool) -> Result<bool>;
+}
+
+pub(crate) fn share(store: impl Store + 'static) -> SharedStore {
+    #[cfg(debug_assertions)]
+    let store = faulty::Faulty(store);
+    Arc::new(store)
+}
