@@ -1,0 +1,84 @@
+//! Keys for one tenant's back end. A key is shown once and stored as a hash.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{BackEnd, random_secret, unknown_credential};
+use crate::clock::Time;
+use crate::db::{Db, params};
+use crate::error::{Error, Result};
+use crate::label;
+use crate::page::{Page, Paging};
+use crate::tenants::{self, Tenant};
+
+pub(super) const PREFIX: &str = "atk_";
+
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewKey {
+    /// A reminder of what the key is for.
+    name: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct TenantKey {
+    id: Uuid,
+    name: Option<String>,
+    created_at: Time,
+    /// Only in the answer that creates it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+}
+
+/// A key has 256 random bits, so a fast hash is as good as a slow one.
+fn hash(secret: &str) -> String {
+    blake3::hash(secret.as_bytes()).to_string()
+}
+
+pub(super) async fn verify(db: &Db, secret: &str) -> Result<(Uuid, Tenant)> {
+    let hash = hash(secret);
+    let sql = format!(
+        "SELECT k.id, {} FROM tenant_keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.hash = ?1",
+        tenants::COLUMNS
+    );
+    db.read(move |tx| tx.first(&sql, params![hash])).await?.ok_or_else(unknown_credential)
+}
+
+pub(crate) async fn create(db: &Db, caller: &BackEnd, NewKey { name }: NewKey) -> Result<TenantKey> {
+    name.as_deref().map(|name| label::check_id("name", name)).transpose()?;
+    let (tenant, secret) = (caller.tenant(), format!("{PREFIX}{}", random_secret()?));
+    db.write(move |tx| {
+        tenants::keep_open(tx, tenant)?;
+        let id = tx.new_id();
+        tx.execute(
+            "INSERT INTO tenant_keys (id, tenant_id, hash, name, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
+            params![id, tenant, hash(&secret), name, tx.now],
+        )?;
+        Ok(TenantKey { id, name, created_at: tx.now, key: Some(secret) })
+    })
+    .await
+}
+
+pub(crate) async fn list(db: &Db, caller: &BackEnd, paging: Paging) -> Result<Page<TenantKey>> {
+    let tenant = caller.tenant();
+    db.read(move |tx| {
+        let rows = tx.all(
+            "SELECT id, name, created_at FROM tenant_keys WHERE tenant_id = ?1 AND id > ?2 ORDER BY id LIMIT ?3",
+            params![tenant, paging.after::<Uuid>()?.unwrap_or_default(), paging.rows_to_fetch()?],
+        )?;
+        let keys = rows.into_iter().map(|(id, name, created_at)| TenantKey { id, name, created_at, key: None });
+        paging.page(keys.collect(), |key| key.id)
+    })
+    .await
+}
+
+/// The tokens that the key made end with it.
+pub(crate) async fn revoke(db: &Db, caller: &BackEnd, key: Uuid) -> Result<()> {
+    let tenant = caller.tenant();
+    let revoke = "DELETE FROM tenant_keys WHERE tenant_id = ?1 AND id = ?2";
+    match db.write(move |tx| tx.execute(revoke, params![tenant, key])).await? {
+        0 => Err(Error::not_found()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,181 @@
+//! Tokens: short-lived, scoped credentials for a browser. They are signed, not stored.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Access, BackEnd, Credential, Right, unknown_credential};
+use crate::clock::Time;
+use crate::db::{Tx, params};
+use crate::error::{Code, Result};
+use crate::label;
+use crate::tenants::{self, Tenant};
+
+const PREFIX: &str = "att_";
+const DEFAULT_TTL_SECONDS: u64 = 3600;
+const MAX_TTL_SECONDS: u64 = 7 * 24 * 3600;
+/// A token travels in a header, which proxies cut at 8 KiB.
+const MAX_SCOPE_BYTES: usize = 4000;
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewToken {
+    /// The user who gets the token. Uploads and history name them.
+    subject: String,
+    /// Such as `records/job/42`, `records/job`, `records/job/42/fields/resume` or `areas/p1`.
+    scope: Vec<String>,
+    can: Vec<Right>,
+    /// By default one hour, at most seven days.
+    ttl_seconds: Option<u64>,
+    /// The most that one file may weigh.
+    max_bytes: Option<u64>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct Token {
+    token: String,
+    expires_at: Time,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Claims {
+    tenant: Uuid,
+    /// The tenant's key that made it, if the admin key did not.
+    key: Option<Uuid>,
+    /// The tenant's epoch and the subject's, when it was made.
+    epochs: (i64, i64),
+    expires: i64,
+    pub subject: String,
+    pub scope: Vec<String>,
+    pub can: Vec<Right>,
+    pub max_bytes: Option<u64>,
+}
+
+impl Access {
+    pub async fn issue_token(&self, caller: &BackEnd, request: NewToken) -> Result<Token> {
+        let NewToken { subject, scope, can, max_bytes, .. } = &request;
+        request.check()?;
+        let key = if let Credential::Key(id) = caller.credential() { Some(*id) } else { None };
+        let (tenant, user) = (caller.tenant(), subject.clone());
+        let (_, epochs) =
+            self.db.read(move |tx| epochs(tx, tenant, &user, key)).await?.ok_or_else(unknown_credential)?;
+        let expires_at =
+            self.db.now() + Duration::from_secs(request.ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS));
+        let (subject, scope, can, max_bytes) = (subject.clone(), scope.clone(), can.clone(), *max_bytes);
+        let claims = Claims { tenant, key, epochs, expires: expires_at.0, subject, scope, can, max_bytes };
+        let payload = URL_SAFE_NO_PAD.encode(serde_json::to_vec(&claims)?);
+        Ok(Token { token: format!("{PREFIX}{payload}.{}", self.sign(&payload)), expires_at })
+    }
+
+    /// Ends every token issued so far, or those of one subject.
+    pub async fn revoke_tokens(&self, caller: &BackEnd, subject: Option<String>) -> Result<()> {
+        subject.as_deref().map(|subject| label::check_id("subject", subject)).transpose()?;
+        let tenant = caller.tenant();
+        let revoke = move |tx: &Tx<'_>| {
+            match subject {
+            None => tx.execute("UPDATE tenants SET token_epoch = token_epoch + 1 WHERE id = ?1", params![tenant]),
+            Some(subject) => tx.execute(
+                "INSERT INTO subject_epochs (tenant_id, subject, epoch) SELECT id, ?2, 1 FROM tenants WHERE id = ?1
+                 ON CONFLICT (tenant_id, subject) DO UPDATE SET epoch = subject_epochs.epoch + 1",
+                params![tenant, subject],
+            ),
+        }
+        };
+        self.db.write(revoke).await.map(drop)
+    }
+
+    pub(super) async fn verify_token(&self, token: &str) -> Result<(Claims, Tenant)> {
+        let claims = self.signed_claims(token).ok_or_else(unknown_credential)?;
+        if Time(claims.expires) <= self.db.now() {
+            return Err(
+                Code::Unauthorized.because("The token has expired. Ask the application for a new one.")
+            );
+        }
+        self.db
+            .read(move |tx| match epochs(tx, claims.tenant, &claims.subject, claims.key)? {
+                Some((tenant, epochs)) if epochs == claims.epochs => Ok((claims, tenant)),
+                _ => Err(unknown_credential()),
+            })
+            .await
+    }
+
+    fn signed_claims(&self, token: &str) -> Option<Claims> {
+        let (payload, signature) = token.strip_prefix(PREFIX)?.split_once('.')?;
+        // Hashes compare in constant time.
+        (blake3::Hash::from_hex(signature).ok()? == self.sign(payload)).then_some(())?;
+        serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
+    }
+
+    fn sign(&self, payload: &str) -> blake3::Hash {
+        blake3::keyed_hash(&self.token_secret, payload.as_bytes())
+    }
+}
+
+/// `None` once the tenant is closed or the key is revoked.
+fn epochs(
+    tx: &Tx<'_>,
+    tenant: Uuid,
+    subject: &str,
+    key: Option<Uuid>,
+) -> Result<Option<(Tenant, (i64, i64))>> {
+    let sql = format!(
+        "SELECT {}, s.epoch, k.id FROM tenants t
+         LEFT JOIN subject_epochs s ON s.tenant_id = t.id AND s.subject = ?2
+         LEFT JOIN tenant_keys k ON k.id = ?3
+         WHERE t.id = ?1 AND t.erasing_since IS NULL",
+        tenants::COLUMNS
+    );
+    let row = tx.first::<(Tenant, Option<i64>, Option<Uuid>)>(&sql, params![tenant, subject, key])?;
+    Ok(row.filter(|(_, _, living_key)| *living_key == key).map(|(tenant, epoch, _)| {
+        let epochs = (tenant.token_epoch, epoch.unwrap_or(0));
+        (tenant, epochs)
+    }))
+}
+
+impl NewToken {
+    fn check(&self) -> Result<()> {
+        let refuse = |field, detail: String| Err(Code::InvalidValue.because(detail).at(field));
+        label::check_id("subject", &self.subject)?;
+        if self.can.is_empty() || self.can.len() > 16 {
+            return refuse("can", "`can` lists one or more of read, write, delete and purge.".into());
+        }
+        if self.ttl_seconds.is_some_and(|ttl| !(1..=MAX_TTL_SECONDS).contains(&ttl)) {
+            return refuse("ttl_seconds", format!("`ttl_seconds` is from 1 to {MAX_TTL_SECONDS}."));
+        }
+        if self.max_bytes == Some(0) {
+            return refuse("max_bytes", "`max_bytes` is at least 1. Leave it out for no limit.".into());
+        }
+        if self.scope.iter().map(|scope| scope.len() + 3).sum::<usize>() > MAX_SCOPE_BYTES {
+            return refuse(
+                "scope",
+                format!("`scope` is longer than {MAX_SCOPE_BYTES} bytes. Use a wider scope."),
+            );
+        }
+        match self.scope.iter().find(|scope| !is_scope(scope)) {
+            None => Ok(()),
+            Some(scope) => refuse(
+                "scope",
+                format!(
+                    "`{scope}` is not a scope. Write `records`, `records/TYPE`, `records/TYPE/ID`, \
+                     `records/TYPE/ID/fields/FIELD`, `areas` or `areas/AREA`. There are no wildcards."
+                ),
+            ),
+        }
+    }
+}
+
+fn is_scope(scope: &str) -> bool {
+    let segments: Vec<&str> = scope.split('/').collect();
+    segments.iter().all(|segment| *segment != "*" && label::check("scope", segment).is_ok())
+        && matches!(
+            segments[..],
+            ["records" | "areas"]
+                | ["records" | "areas", _]
+                | ["records", _, _]
+                | ["records", _, _, "fields", _]
+        )
+}

@@ -1,0 +1,57 @@
+//! Names of files and folders. They live in rows only, and are kept as sent.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::{Code, Result};
+
+pub(crate) const MAX_CHARACTERS: usize = 255;
+
+#[derive(Debug, Clone)]
+pub(crate) struct FileName(String);
+
+impl FileName {
+    /// A name that someone typed. A slash is a mistake here, so it is refused.
+    pub fn typed(name: &str) -> Result<Self> {
+        let fault = match name {
+            _ if name.trim().is_empty() => "is empty".to_owned(),
+            "." | ".." => "cannot be `.` or `..`".to_owned(),
+            _ if name.contains(['/', '\\']) => "cannot hold a slash or a backslash".to_owned(),
+            _ if name.chars().any(char::is_control) => "cannot hold a control character".to_owned(),
+            _ if name.chars().count() > MAX_CHARACTERS => {
+                format!("is longer than {MAX_CHARACTERS} characters")
+            }
+            _ => return Ok(Self(name.to_owned())),
+        };
+        Err(Code::InvalidName.because(format!("The name {fault}.")).at("name"))
+    }
+
+    /// A name that came with an upload. Some clients send the whole path, so only its end counts.
+    pub fn uploaded(path: &str) -> Result<Self> {
+        Self::typed(path.rsplit(['/', '\\']).next().unwrap_or(path))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<FileName> for String {
+    fn from(name: FileName) -> Self {
+        name.0
+    }
+}
+
+/// Two names clash when this is equal, so that any folder can be unpacked on any system.
+pub(crate) fn folded(name: &str) -> String {
+    caseless::default_case_fold_str(&name.nfd().collect::<String>()).nfc().collect()
+}
+
+/// The name without and with its extension's dot. `.env` has none, and `.tar.gz` is one.
+pub(crate) fn split_extension(name: &str) -> (&str, &str) {
+    const LONGEST_EXTENSION: usize = 16;
+    let Some(dot) = name.rfind('.').filter(|dot| *dot > 0 && name.len() - dot <= LONGEST_EXTENSION) else {
+        return (name, "");
+    };
+    let tar = name[..dot].strip_suffix(".tar").filter(|stem| !stem.is_empty());
+    name.split_at(tar.map_or(dot, str::len))
+}

@@ -1,0 +1,78 @@
+//! Tenants: the application's customers. Every other row names one by its internal id.
+
+use uuid::Uuid;
+
+use crate::clock::Time;
+use crate::db::{FromRow, Row, Tx, params};
+use crate::error::{Code, Error, Result};
+use crate::page::{Page, Paging};
+
+pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Tenant {
+    /// Never reused, so nothing of an erased tenant belongs to a new one of the same name.
+    pub id: Uuid,
+    pub name: String,
+    pub created_at: Time,
+    pub erasing_since: Option<Time>,
+    pub token_epoch: i64,
+}
+
+impl FromRow for Tenant {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            id: row.take()?,
+            name: row.take()?,
+            created_at: row.take()?,
+            erasing_since: row.take()?,
+            token_epoch: row.take()?,
+        })
+    }
+}
+
+pub(crate) fn find(tx: &Tx<'_>, name: &str) -> Result<Option<Tenant>> {
+    tx.first(&format!("SELECT {COLUMNS} FROM tenants t WHERE t.name = ?1"), params![name])
+}
+
+pub(crate) fn find_or_create(tx: &Tx<'_>, name: &str) -> Result<Tenant> {
+    tx.execute(
+        "INSERT INTO tenants (id, name, created_at) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+        params![tx.new_id(), name, tx.now],
+    )?;
+    find(tx, name)?.ok_or_else(being_erased)
+}
+
+pub(crate) fn list(tx: &Tx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
+    let tenants = tx.all(
+        &format!("SELECT {COLUMNS} FROM tenants t WHERE t.name > ?1 ORDER BY t.name LIMIT ?2"),
+        params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],
+    )?;
+    paging.page(tenants, |tenant: &Tenant| tenant.name.clone())
+}
+
+/// The first step of every write that adds something. It keeps an erasure from starting until the
+/// transaction ends, without making writers wait for each other.
+pub(crate) fn keep_open(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    let open = "SELECT id FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
+    if tx.exists(open, params![tenant])? { Ok(()) } else { Err(being_erased()) }
+}
+
+pub(crate) fn being_erased() -> Error {
+    Code::TenantErasing.because("The tenant is being erased. Its name can be used again when that is done.")
+}
+
+/// Waits for the writes under way, and refuses all later ones.
+pub(crate) fn close(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.exists("SELECT id FROM tenants WHERE id = ?1 FOR UPDATE", params![tenant])?;
+    let close = "UPDATE tenants SET erasing_since = ?2 WHERE id = ?1 AND erasing_since IS NULL";
+    tx.execute(close, params![tenant, tx.now]).map(drop)
+}
+
+pub(crate) fn closed(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
+    tx.all("SELECT id FROM tenants WHERE erasing_since IS NOT NULL ORDER BY erasing_since", params![])
+}
+
+pub(crate) fn forget(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.execute("DELETE FROM tenants WHERE id = ?1", params![tenant]).map(drop)
+}
