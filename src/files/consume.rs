@@ -1,0 +1,266 @@
+//! The consumer: takes queued files under a lease, commits a verdict on each, and only then moves bytes.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::settings::MAX_ATTEMPTS;
+use super::settle::{Unsettled, defer};
+use super::state::transition;
+use super::{BATCH, Cause, File, Files, LEASE, References, State, Verdict, ids, load};
+use crate::clock::{DAY, HOUR, MINUTE};
+use crate::db::{Tx, params};
+use crate::error::{Code, Error, Result};
+use crate::failpoint;
+use crate::settings::{DEPLOYMENT, Settings};
+
+/// How long the row of a discarded file stays, in case a slow writer puts bytes back under its key.
+const KEEP_ROW: Duration = DAY.saturating_mul(3);
+const LOOK_AGAIN: Duration = MINUTE.saturating_mul(10);
+
+#[derive(Debug, Default, Clone, Copy, Serialize, utoipa::ToSchema)]
+pub(crate) struct Consumed {
+    pub retired: u64,
+    pub discarded: u64,
+    /// Still referred to, and so attached again.
+    pub repaired: u64,
+    /// Left alone, because a holder could not be sure that it does not refer to them.
+    pub deferred: u64,
+    /// Failed, and to be tried again.
+    pub retrying: u64,
+    pub dead_letters: u64,
+    /// The store takes no change at all, so the queue waits for it.
+    pub paused: bool,
+}
+
+impl std::ops::AddAssign for Consumed {
+    fn add_assign(&mut self, other: Self) {
+        self.retired += other.retired;
+        self.discarded += other.discarded;
+        self.repaired += other.repaired;
+        self.deferred += other.deferred;
+        self.retrying += other.retrying;
+        self.dead_letters += other.dead_letters;
+        self.paused |= other.paused;
+    }
+}
+
+/// Files whose verdicts are committed under one token.
+pub(super) struct Claim {
+    token: Uuid,
+    /// With their verdicts, and the repaired ones with none.
+    files: Vec<File>,
+    tally: Consumed,
+}
+
+impl Files {
+    /// Takes one batch from the queue. `None` if nothing is due.
+    pub async fn consume(&self) -> Result<Option<Consumed>> {
+        let files = self.clone();
+        let claim = self.db.write(move |tx| {
+            let due: Vec<Uuid> = tx.all(
+                "SELECT id FROM files WHERE state = 'discarding' AND due_at <= ?1 ORDER BY due_at LIMIT ?2
+                 FOR UPDATE SKIP LOCKED",
+                params![tx.now, BATCH],
+            )?;
+            (!due.is_empty()).then(|| files.claim(tx, &due)).transpose()
+        });
+        let Some(claim) = claim.await? else { return Ok(None) };
+        failpoint::hit("cleanup.decided").await?;
+        self.carry_out(claim).await.map(Some)
+    }
+
+    /// Leases `queued`, which the transaction has locked, and gives each file its verdict.
+    pub(super) fn claim(&self, tx: &Tx<'_>, queued: &[Uuid]) -> Result<Claim> {
+        let token = tx.new_id();
+        let rows: Vec<(Uuid, Option<Verdict>, bool)> = tx.all(
+            "UPDATE files SET claim = ?2, due_at = ?3 WHERE id IN rarray(?1) AND state = 'discarding'
+             RETURNING id, verdict, doomed OR NOT was_attached",
+            params![queued, token, tx.now + LEASE],
+        )?;
+        let open: Vec<_> = rows.iter().filter(|(_, verdict, _)| *verdict != Some(Verdict::Delete)).collect();
+        let References { found, mut unsure } =
+            self.references(tx, &open.iter().map(|(id, ..)| *id).collect::<Vec<_>>())?;
+        let held: Vec<Uuid> = found.iter().map(|reference| reference.file).collect();
+        unsure.retain(|id| !held.contains(id));
+        for reference in &found {
+            tx.execute(
+                "UPDATE files SET holder = ?2, field = ?3, verdict = NULL, doomed = FALSE, attempts = 0, failure = NULL
+                 WHERE id = ?1",
+                params![reference.file, reference.holder, reference.field],
+            )?;
+        }
+        let repaired = transition(
+            tx,
+            &held,
+            (State::Discarding, State::Attached),
+            tx.now,
+            Cause::system("still referred to"),
+        )?;
+        // Their bytes may be under `deleted/`, and this process may die before it has brought them back.
+        defer(tx, &repaired)?;
+        release(tx, &unsure, LOOK_AGAIN)?;
+        let free = open.iter().filter(|(id, ..)| !held.contains(id) && !unsure.contains(id));
+        let (delete, retire): (Vec<&&(Uuid, _, bool)>, Vec<_>) = free.partition(|(.., delete)| *delete);
+        condemn(tx, &delete.iter().map(|(id, ..)| *id).collect::<Vec<_>>())?;
+        let retire: Vec<Uuid> = retire.iter().map(|(id, ..)| *id).collect();
+        tx.execute("UPDATE files SET verdict = ?2 WHERE id IN rarray(?1)", params![retire, Verdict::Retire])?;
+        let claimed: Vec<Uuid> = rows.iter().map(|(id, ..)| *id).filter(|id| !unsure.contains(id)).collect();
+        let tally = Consumed {
+            repaired: repaired.len() as u64,
+            deferred: unsure.len() as u64,
+            ..Consumed::default()
+        };
+        Ok(Claim { token, files: load(tx, &claimed)?, tally })
+    }
+
+    pub(super) fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
+        let mut all = References::default();
+        for holder in self.holders.iter().filter(|_| !files.is_empty()) {
+            let References { found, unsure } = holder.references(tx, files)?;
+            all.found.extend(found);
+            all.unsure.extend(unsure);
+        }
+        Ok(all)
+    }
+
+    pub(super) async fn carry_out(&self, Claim { token, files, mut tally }: Claim) -> Result<Consumed> {
+        if tally.repaired > 0 {
+            self.repairs.inc_by(tally.repaired);
+            tracing::warn!(
+                files = tally.repaired,
+                "files on their way out were still referred to, and are attached again"
+            );
+        }
+        let (mut unsettled, outage) = self.settle_unless_store_is_down(&files).await;
+        // Nothing is there to retire. Reconciliation reports that; a retry would not change it.
+        unsettled.retain(|_, error| error.code != Code::BytesMissing);
+        failpoint::hit("cleanup.moved").await?;
+        tally.paused = outage;
+        let finish = move |tx: &Tx<'_>| {
+            // After its lease has ended, a consumer finds none of its files here and changes nothing.
+            let mine: Vec<(Uuid, Option<Verdict>)> = tx.all(
+                "SELECT id, verdict FROM files WHERE id IN rarray(?1) AND claim = ?2 FOR UPDATE",
+                params![ids(&files), token],
+            )?;
+            let done = |wanted| -> Vec<Uuid> {
+                mine.iter()
+                    .filter(|(id, verdict)| *verdict == Some(wanted) && !unsettled.contains_key(id))
+                    .map(|(id, _)| *id)
+                    .collect()
+            };
+            let (retired, deleted) = (done(Verdict::Retire), done(Verdict::Delete));
+            tx.execute(
+                "UPDATE files SET attempts = 0, failure = NULL WHERE id IN rarray(?1) AND attempts > 0",
+                params![[&retired[..], &deleted].concat()],
+            )?;
+            tally.retired = transition(
+                tx,
+                &retired,
+                (State::Discarding, State::Retired),
+                tx.now,
+                Cause::system("moved under deleted/"),
+            )?
+            .len() as u64;
+            tally.discarded = transition(
+                tx,
+                &deleted,
+                (State::Discarding, State::Discarded),
+                tx.now + KEEP_ROW,
+                Cause::system("bytes removed"),
+            )?
+            .len() as u64;
+            for (id, error) in mine.iter().filter_map(|(id, _)| Some((*id, unsettled.get(id)?))) {
+                if outage {
+                    release(tx, &[id], Duration::ZERO)?;
+                } else if count_failure(tx, id, error)? {
+                    tally.dead_letters += 1;
+                } else {
+                    tally.retrying += 1;
+                }
+            }
+            Ok(tally)
+        };
+        let tally = self.db.write(finish).await?;
+        if tally.dead_letters > 0 {
+            tracing::error!(
+                files = tally.dead_letters,
+                "cleanup gave up on files; see /v1/admin/dead-letters"
+            );
+        }
+        Ok(tally)
+    }
+
+    /// Stops at the first sign of an outage, so that a silent store costs one timeout and not hundreds.
+    async fn settle_unless_store_is_down(&self, files: &[File]) -> (Unsettled, bool) {
+        const BETWEEN_PROBES: usize = 32;
+        let mut unsettled = Unsettled::new();
+        for (index, some) in files.chunks(BETWEEN_PROBES).enumerate() {
+            let failures = self.settle(some).await;
+            let failed = !failures.is_empty();
+            unsettled.extend(failures);
+            if failed && let Err(error) = self.store.probe().await {
+                tracing::warn!(cause = %error, "cleanup waits for the store");
+                unsettled.extend(
+                    files.iter().skip((index + 1) * BETWEEN_PROBES).map(|file| (file.id, error.clone())),
+                );
+                return (unsettled, true);
+            }
+        }
+        (unsettled, false)
+    }
+
+    /// Purges each discarded file's key once more, then drops its row. Returns how many went.
+    pub async fn forget(&self, discarded: &[File]) -> Result<u64> {
+        if discarded.is_empty() {
+            return Ok(0);
+        }
+        let (unsettled, _) = self.settle_unless_store_is_down(discarded).await;
+        let (stuck, gone): (Vec<Uuid>, Vec<Uuid>) =
+            ids(discarded).into_iter().partition(|id| unsettled.contains_key(id));
+        self.db
+            .write(move |tx| {
+                release(tx, &stuck, HOUR)?;
+                tx.execute("DELETE FROM files WHERE id IN rarray(?1) AND state = 'discarded'", params![gone])
+            })
+            .await
+    }
+}
+
+/// The final verdict. The name and the hash go now, since nothing will need them again.
+pub(super) fn condemn(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
+    let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '' WHERE id IN rarray(?1)";
+    if files.is_empty() { Ok(()) } else { tx.execute(sql, params![files, Verdict::Delete]).map(drop) }
+}
+
+fn release(tx: &Tx<'_>, files: &[Uuid], delay: Duration) -> Result<()> {
+    tx.execute(
+        "UPDATE files SET claim = NULL, due_at = ?2 WHERE id IN rarray(?1)",
+        params![files, tx.now + delay],
+    )
+    .map(drop)
+}
+
+/// Returns whether the file has become a dead letter.
+fn count_failure(tx: &Tx<'_>, file: Uuid, error: &Error) -> Result<bool> {
+    let attempts: u64 = tx.one(
+        "UPDATE files SET attempts = attempts + 1, failure = ?2 WHERE id = ?1 RETURNING attempts",
+        params![file, error.detail],
+    )?;
+    if attempts < Settings::load(tx, DEPLOYMENT)?.integer(&MAX_ATTEMPTS) {
+        release(tx, &[file], MINUTE * (1 << (attempts - 1).min(8)))?;
+        return Ok(false);
+    }
+    transition(tx, &[file], (State::Discarding, State::Failed), tx.now, Cause::system("too many attempts"))
+        .map(|_| true)
+}
+
+pub(crate) fn retry_dead_letter(tx: &Tx<'_>, file: Uuid) -> Result<()> {
+    if transition(tx, &[file], (State::Failed, State::Discarding), tx.now, Cause::new("admin", "retried"))?
+        .is_empty()
+    {
+        return Err(Error::not_found());
+    }
+    tx.execute("UPDATE files SET attempts = 0 WHERE id = ?1", params![file]).map(drop)
+}

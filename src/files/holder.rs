@@ -1,0 +1,38 @@
+//! What the lifecycle asks of anything that refers to files.
+
+use uuid::Uuid;
+
+use crate::db::Tx;
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(crate) struct Reference {
+    pub file: Uuid,
+    pub holder: String,
+    pub field: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct References {
+    pub found: Vec<Reference>,
+    /// Files that it may hold without being able to look. Their bytes are left alone.
+    pub unsure: Vec<Uuid>,
+}
+
+pub(crate) trait Holder: Send + Sync {
+    /// Which of these files it refers to, each within the file's own tenant, whatever their state says.
+    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References>;
+
+    /// Whether it holds the file without serving it, as the bin does.
+    fn hides(&self, _tx: &Tx<'_>, _file: Uuid) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Refuses if it holds files of the tenant that only the application may let go.
+    fn allow_erasing(&self, _tx: &Tx<'_>, _tenant: Uuid) -> Result<()> {
+        Ok(())
+    }
+
+    /// Deletes a batch of the tenant's rows, and returns how many. 0 means that none is left.
+    fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64>;
+}

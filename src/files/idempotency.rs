@@ -1,0 +1,88 @@
+//! A request that is repeated with the same key takes effect once and gets the same answer.
+
+use serde::Serialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::access::Caller;
+use crate::clock::DAY;
+use crate::db::{Tx, params};
+use crate::error::{Code, Result};
+use crate::label;
+
+/// An `Idempotency-Key`, within its tenant, subject and route.
+#[derive(Debug, Clone)]
+pub(crate) struct IdempotencyKey {
+    tenant: Uuid,
+    hash: String,
+}
+
+impl IdempotencyKey {
+    pub fn new(caller: &Caller, route: &str, key: &str) -> Result<Self> {
+        label::check_id("Idempotency-Key", key)?;
+        Ok(Self { tenant: caller.tenant(), hash: digest(&(caller.subject(), route, key))? })
+    }
+
+    /// `request` is whatever must be equal for a repeat to be the same request.
+    pub fn with_request(self, request: &impl Serialize) -> Result<Attempt> {
+        Ok(Attempt { key: self, fingerprint: digest(request)? })
+    }
+
+    pub(super) fn is_used(&self, tx: &Tx<'_>) -> Result<bool> {
+        self.stored(tx).map(|stored| stored.is_some())
+    }
+
+    fn stored(&self, tx: &Tx<'_>) -> Result<Option<(String, String)>> {
+        tx.first(
+            "SELECT fingerprint, answer FROM idempotency WHERE tenant_id = ?1 AND key_hash = ?2",
+            params![self.tenant, self.hash],
+        )
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Attempt {
+    key: IdempotencyKey,
+    fingerprint: String,
+}
+
+impl Attempt {
+    /// The answer that the first attempt got, if it took effect.
+    pub fn earlier_answer(&self, tx: &Tx<'_>) -> Result<Option<Value>> {
+        match self.key.stored(tx)? {
+            None => Ok(None),
+            Some((fingerprint, answer)) if fingerprint == self.fingerprint => {
+                Ok(Some(serde_json::from_str(&answer)?))
+            }
+            Some(_) => Err(Code::IdempotencyKeyReused.because(
+                "This Idempotency-Key was used for a different request. Use a new key for each one.",
+            )),
+        }
+    }
+
+    /// Waits for an attempt with the same key that is committing now.
+    pub(super) fn take_turn(&self, tx: &Tx<'_>) -> Result<Option<Value>> {
+        tx.lock(&format!("idempotency/{}/{}", self.key.tenant, self.key.hash))?;
+        self.earlier_answer(tx)
+    }
+
+    pub(super) fn remember(&self, tx: &Tx<'_>, answer: &Value) -> Result<()> {
+        tx.execute(
+            "INSERT INTO idempotency (tenant_id, key_hash, fingerprint, answer, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
+            params![self.key.tenant, self.key.hash, self.fingerprint, answer.to_string(), tx.now],
+        )
+        .map(drop)
+    }
+}
+
+fn digest(value: &impl Serialize) -> Result<String> {
+    Ok(blake3::hash(&serde_json::to_vec(value)?).to_string())
+}
+
+pub(crate) fn forget_old(tx: &Tx<'_>) -> Result<()> {
+    tx.execute("DELETE FROM idempotency WHERE created_at < ?1", params![tx.now - DAY]).map(drop)
+}
+
+pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.execute("DELETE FROM idempotency WHERE tenant_id = ?1", params![tenant]).map(drop)
+}

@@ -1,0 +1,74 @@
+//! The one lifecycle beneath every holder. Nothing else writes bytes or changes a state.
+
+mod batch;
+pub(crate) mod catalog;
+mod consume;
+pub(crate) mod erase;
+mod file;
+mod holder;
+pub(crate) mod idempotency;
+mod import;
+mod intake;
+mod lease;
+mod read;
+mod receive;
+mod save;
+pub(crate) mod settings;
+mod settle;
+mod state;
+pub(crate) mod sweep;
+pub(crate) mod uploads;
+pub(crate) mod usage;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use prometheus_client::metrics::counter::Counter;
+use tokio_util::task::TaskTracker;
+
+pub(crate) use self::batch::{Batch, Budget, Destination, Written};
+pub(crate) use self::consume::{Consumed, retry_dead_letter};
+pub(crate) use self::erase::Erased;
+pub(crate) use self::file::{COLUMNS, Fate, File, FileView, Verdict, find, ids, load, move_to_field, rename};
+pub(crate) use self::holder::{Holder, Reference, References};
+pub(crate) use self::import::Importer;
+pub(crate) use self::intake::{Announced, Chunks, Intake, Rules, Slot};
+pub(crate) use self::lease::{LEASE, any_live_lease, break_leases};
+pub(crate) use self::read::Readable;
+pub(crate) use self::save::{Source, Wanted};
+pub(crate) use self::state::{Cause, State, attach, detach};
+use crate::db::Db;
+use crate::store::SharedStore;
+
+/// How many rows one statement or one background transaction takes on.
+pub(crate) const BATCH: usize = 500;
+
+#[derive(Clone)]
+pub(crate) struct Files(Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub db: Db,
+    pub store: SharedStore,
+    pub holders: Vec<Box<dyn Holder>>,
+    /// Work that a graceful stop waits for.
+    pub tasks: TaskTracker,
+    /// Files that cleanup found still in use and attached again.
+    pub repairs: Counter,
+    importer: Importer,
+    leases: lease::Leases,
+}
+
+impl Files {
+    pub fn new(db: Db, store: SharedStore, holders: Vec<Box<dyn Holder>>, importer: Importer) -> Self {
+        let (tasks, repairs, leases) = Default::default();
+        Self(Arc::new(Parts { db, store, holders, tasks, repairs, importer, leases }))
+    }
+}
+
+impl Deref for Files {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}

@@ -1,0 +1,88 @@
+//! The sweep: moves files whose time has come towards the queue. It changes rows only.
+
+use uuid::Uuid;
+
+use super::consume::condemn;
+use super::settings::{self, RETIRED_DAYS};
+use super::state::transition;
+use super::{BATCH, COLUMNS, Cause, File, State};
+use crate::clock::DAY;
+use crate::db::{Tx, params};
+use crate::error::Result;
+use crate::settings::{DEPLOYMENT, Settings, groups};
+
+/// One batch of each kind. Returns how many files it moved; 0 means that none is due.
+pub(crate) fn sweep(tx: &Tx<'_>) -> Result<u64> {
+    use State::*;
+    let mut moved = abandon_dead_writes(tx, &due(tx, Preparing)?)?.len();
+    let after_grace = tx.now + settings::grace(&Settings::load(tx, DEPLOYMENT)?);
+    moved +=
+        transition(tx, &due(tx, Ready)?, (Ready, Abandoned), after_grace, Cause::system("no save came"))?
+            .len();
+    for from in [Detached, Abandoned] {
+        moved += transition(tx, &due(tx, from)?, (from, Discarding), tx.now, Cause::system("swept"))?.len();
+    }
+    Ok((moved + end_retention(tx)?) as u64)
+}
+
+/// The lock keeps a file that is being attached at this moment out of the batch.
+fn due(tx: &Tx<'_>, state: State) -> Result<Vec<Uuid>> {
+    tx.all(
+        "SELECT id FROM files WHERE state = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3 FOR UPDATE SKIP LOCKED",
+        params![state, tx.now, BATCH],
+    )
+}
+
+/// Abandons those of `files` whose writer's lease has run out. Nobody has learnt their ids, so nothing
+/// can refer to them and the verdict needs no reference check.
+pub(crate) fn abandon_dead_writes(tx: &Tx<'_>, files: &[Uuid]) -> Result<Vec<Uuid>> {
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    let dead: Vec<Uuid> = tx.all(
+        "SELECT id FROM files WHERE id IN rarray(?1) AND due_at <= ?2 FOR UPDATE",
+        params![files, tx.now],
+    )?;
+    let after_grace = tx.now + settings::grace(&Settings::load(tx, DEPLOYMENT)?);
+    let abandoned = transition(
+        tx,
+        &dead,
+        (State::Preparing, State::Abandoned),
+        after_grace,
+        Cause::system("its writer died"),
+    )?;
+    condemn(tx, &abandoned)?;
+    Ok(abandoned)
+}
+
+/// A retired file's `due_at` is when it was retired, so a changed setting applies to it as well.
+fn end_retention(tx: &Tx<'_>) -> Result<usize> {
+    let mut moved = 0;
+    for group in groups(tx, &RETIRED_DAYS)?.iter().filter(|group| group.value > 0) {
+        let sql = format!(
+            "SELECT id FROM files WHERE state = 'retired' AND due_at <= ?1 AND tenant_id {} rarray(?2)
+             ORDER BY due_at LIMIT ?3 FOR UPDATE SKIP LOCKED",
+            group.operator()
+        );
+        let over: Vec<Uuid> =
+            tx.all(&sql, params![tx.now - DAY * group.value as u32, group.tenants, BATCH])?;
+        tx.execute("UPDATE files SET doomed = TRUE WHERE id IN rarray(?1)", params![over])?;
+        moved += transition(
+            tx,
+            &over,
+            (State::Retired, State::Discarding),
+            tx.now,
+            Cause::system("retention is over"),
+        )?
+        .len();
+    }
+    Ok(moved)
+}
+
+/// Discarded files whose rows have been kept long enough.
+pub(crate) fn forgettable(tx: &Tx<'_>) -> Result<Vec<File>> {
+    let sql = format!(
+        "SELECT {COLUMNS} FROM files f WHERE f.state = 'discarded' AND f.due_at <= ?1 ORDER BY f.due_at LIMIT ?2"
+    );
+    tx.all(&sql, params![tx.now, BATCH])
+}

@@ -1,0 +1,56 @@
+//! How much each tenant stores. Changes are appended, so that writers never wait on a counter.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::db::{Tx, params};
+use crate::error::{Code, Error, Result};
+
+/// The files that are attached, binned, staged or prepared.
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
+pub(crate) struct Usage {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+pub(super) fn add(tx: &Tx<'_>, tenant: Uuid, files: i64, bytes: i64) -> Result<()> {
+    tx.execute(
+        "INSERT INTO usage (tenant_id, files, bytes) VALUES (?1, ?2, ?3)",
+        params![tenant, files, bytes],
+    )
+    .map(drop)
+}
+
+pub(crate) fn of(tx: &Tx<'_>, tenant: Uuid) -> Result<Usage> {
+    let (files, bytes) = tx.one(
+        "SELECT CAST(COALESCE(SUM(files), 0) AS bigint), CAST(COALESCE(SUM(bytes), 0) AS bigint)
+         FROM usage WHERE tenant_id = ?1",
+        params![tenant],
+    )?;
+    Ok(Usage { files, bytes })
+}
+
+/// Sums the tenant's changes into one row and returns its bytes. Until the transaction ends, no other
+/// that checks the quota gets past this point.
+pub(crate) fn fold(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+    tx.lock(&format!("usage/{tenant}"))?;
+    let changes: Vec<(i64, i64)> =
+        tx.all("DELETE FROM usage WHERE tenant_id = ?1 RETURNING files, bytes", params![tenant])?;
+    let (files, bytes) =
+        changes.iter().fold((0, 0), |(files, bytes), change| (files + change.0, bytes + change.1));
+    if (files, bytes) != (0, 0) {
+        add(tx, tenant, files, bytes)?;
+    }
+    Ok(bytes.max(0).unsigned_abs())
+}
+
+pub(crate) fn unfolded_tenants(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
+    tx.all("SELECT tenant_id FROM usage GROUP BY tenant_id HAVING COUNT(*) > 1", params![])
+}
+
+pub(super) fn over_quota(quota: u64) -> Error {
+    Code::QuotaExceeded.because(format!(
+        "This would take the tenant past its quota of {quota} bytes. Delete files, empty the bin or raise `quota.bytes`."
+    ))
+}

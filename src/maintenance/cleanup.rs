@@ -1,0 +1,70 @@
+//! One round of cleanup. Any number of processes may run one at the same time.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{jobs, replicas, tenant_erase};
+use crate::error::Result;
+use crate::failpoint;
+use crate::files::{Consumed, Files, idempotency, sweep, usage};
+
+pub(crate) const JOB: &str = "cleanup";
+
+#[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
+pub(crate) struct CleanupReport {
+    /// Files that the sweep moved one state on.
+    pub swept: u64,
+    #[serde(flatten)]
+    pub consumed: Consumed,
+    /// Files whose bytes were under the wrong name.
+    pub settled: u64,
+    /// Rows of discarded files that have now gone.
+    pub forgotten: u64,
+    pub tenants_erased: u64,
+}
+
+/// Works until nothing is due, or the store turns out to be down.
+pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
+    let db = &files.db;
+    let mut report = CleanupReport { settled: files.settle_overdue().await?, ..CleanupReport::default() };
+    loop {
+        let swept = db.write(sweep::sweep).await?;
+        report.swept += swept;
+        failpoint::hit("cleanup.swept").await?;
+        let consumed = if report.consumed.paused { None } else { files.consume().await? };
+        report.consumed += consumed.unwrap_or_default();
+        if swept == 0 && consumed.is_none() {
+            break;
+        }
+    }
+    while !report.consumed.paused {
+        let forgotten = files.forget(&db.read(sweep::forgettable).await?).await?;
+        report.forgotten += forgotten;
+        if forgotten == 0 {
+            report.tenants_erased = tenant_erase::resume_all(files, &mut report.consumed).await?;
+            break;
+        }
+    }
+    for tenant in db.read(usage::unfolded_tenants).await? {
+        db.write_unsynced(move |tx| usage::fold(tx, tenant)).await?;
+    }
+    db.write_unsynced(move |tx| {
+        idempotency::forget_old(tx)?;
+        replicas::forget_dead(tx)?;
+        jobs::record(tx, JOB, &report)
+    })
+    .await?;
+    let Consumed { retired, discarded, repaired, retrying, .. } = report.consumed;
+    if report.swept + retired + discarded + repaired + retrying + report.tenants_erased > 0 {
+        tracing::info!(
+            report.swept,
+            retired,
+            discarded,
+            repaired,
+            retrying,
+            report.tenants_erased,
+            "cleanup ran"
+        );
+    }
+    Ok(report)
+}

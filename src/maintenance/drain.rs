@@ -1,0 +1,28 @@
+//! Before a downgrade: settle every marker, and make sure that nobody is making new ones.
+
+use serde::Serialize;
+
+use super::reconcile::{self, Counts, Options};
+use super::replicas;
+use crate::error::Result;
+use crate::files::{Files, any_live_lease};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct DrainReport {
+    /// No marker is left and no writer is live.
+    pub drained: bool,
+    pub writers_live: bool,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+pub(crate) async fn run(files: &Files, alone: bool) -> Result<DrainReport> {
+    let counts = reconcile::run(files, Options { alone, ..Options::default() }, &mut |_, _| {}).await?;
+    // A directory's lock knows at once. For a bucket, only heartbeats and leases can tell.
+    let writers_live = if files.store.has_markers() {
+        !alone
+    } else {
+        files.db.read(|tx| Ok(replicas::count(tx)? > 0 || any_live_lease(tx)?)).await?
+    };
+    Ok(DrainReport { drained: !writers_live && counts.failed == 0, writers_live, counts })
+}

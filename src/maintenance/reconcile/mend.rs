@@ -1,0 +1,131 @@
+//! What to do about one name in the store, given its row.
+
+use super::{Finding, Options};
+use crate::db::Tx;
+use crate::error::{Code, Error, Result};
+use crate::failpoint;
+use crate::files::{self, Fate, File, Files, LEASE, State, sweep};
+use crate::store::{Key, Place};
+
+/// `None` if all is well, or a live process is dealing with it.
+pub(super) async fn mend(
+    files: &Files,
+    options: Options,
+    key: Key,
+    place: Place,
+    row: Option<&File>,
+) -> Result<Option<Finding>> {
+    let Some(file) = row else { return without_row(files, options, key, place).await };
+    let now = files.db.now();
+    let leased = file.is_being_erased(now)
+        || (matches!(file.state, State::Preparing | State::Discarding) && file.due_at > Some(now));
+    if leased && !options.alone {
+        return Ok(None);
+    }
+    let unleased = File { quarantined_until: None, ..file.clone() };
+    let finding = match (unleased.fate(now), place) {
+        (Fate::At(right), _) if right == place => return Ok(None),
+        // A retirement that has its verdict is cleanup's to finish.
+        (Fate::At(Place::Retired), Place::Live) if file.state != State::Retired => return Ok(None),
+        (Fate::At(_), Place::Uploading) => match files.is_intact(file, place).await? {
+            Some(true) => Finding::Promoted,
+            Some(false) => return Ok(Some(Finding::Failed)),
+            None => return Ok(None),
+        },
+        (Fate::At(_), _) => Finding::Restored,
+        (Fate::Undecided, _) | (Fate::Gone, Place::Uploading) => Finding::StagingPurged,
+        (Fate::Gone, _) if file.state == State::Abandoned => Finding::StagingPurged,
+        (Fate::Gone, _) => Finding::QuarantinePurged,
+    };
+    // Beside live processes the name may be gone by now, and then there was nothing to find.
+    if files.store.size(key, place).await?.is_none() {
+        return Ok(None);
+    }
+    if options.dry_run {
+        Ok(Some(finding))
+    } else {
+        Ok(act(files, options, file, place).await?.then_some(finding))
+    }
+}
+
+async fn without_row(files: &Files, options: Options, key: Key, place: Place) -> Result<Option<Finding>> {
+    let finding = match place {
+        Place::Uploading => Finding::StagingPurged,
+        Place::Quarantine => Finding::QuarantinePurged,
+        Place::Live | Place::Retired => {
+            return Ok(files.store.size(key, place).await?.map(|_| Finding::Unknown));
+        }
+    };
+    if !options.dry_run {
+        // This one name only: a plain file beside the marker is unknown, and stays.
+        files.store.remove(key, place).await?;
+        failpoint::hit("reconcile.settled").await?;
+    }
+    Ok(Some(finding))
+}
+
+/// Ends a dead process's claim on the row, then settles. False if the name turns out to be in use.
+async fn act(files: &Files, options: Options, file: &File, stray: Place) -> Result<bool> {
+    let id = file.id;
+    let take_over = move |tx: &Tx<'_>| {
+        if options.alone {
+            files::break_leases(tx, &[id])?;
+        }
+        sweep::abandon_dead_writes(tx, &[id])?;
+        files::load(tx, &[id])
+    };
+    let rows = files.db.write(take_over).await?;
+    failpoint::hit("reconcile.decided").await?;
+    if let Some(error) = files.settle(&rows).await.into_values().next() {
+        return Err(error);
+    }
+    failpoint::hit("reconcile.settled").await?;
+    let Some(file) = rows.first() else { return Ok(false) };
+    match file.fate(files.db.now()) {
+        Fate::Gone => Ok(true),
+        Fate::At(right) if right != stray => remove_twin(files, options, file, right, stray).await,
+        Fate::At(_) | Fate::Undecided => Ok(false),
+    }
+}
+
+/// Settling never overwrites, so bytes under two names stay under both. The spare name goes only once
+/// the right one is proved whole, and no slow mover can still be on its way to delete that one.
+async fn remove_twin(
+    files: &Files,
+    options: Options,
+    file: &File,
+    right: Place,
+    stray: Place,
+) -> Result<bool> {
+    let key = file.key();
+    if files.store.size(key, stray).await?.is_none() {
+        return Ok(true);
+    }
+    if !options.alone && file.changed_at + LEASE * 30 > files.db.now() {
+        return Ok(false);
+    }
+    if files.is_intact(file, right).await? != Some(true) {
+        return Err(Error::internal("a file has two names, and the right one is damaged"));
+    }
+    let now = files.db.read(move |tx| files::find(tx, key.tenant, key.file)).await?;
+    if now.is_none_or(|now| now.changed_at != file.changed_at || now.quarantined_until.is_some()) {
+        return Ok(false);
+    }
+    files.store.remove(key, stray).await.map(|()| true)
+}
+
+/// A closer look at a row whose bytes the scan may not have met.
+pub(super) async fn look_for(files: &Files, file: &File) -> Option<Finding> {
+    match files.has_bytes(file).await {
+        Ok(true) => return None,
+        Ok(false) => {}
+        // Bytes behind a link are not the store's. The scan has counted the link itself.
+        Err(error) if error.code == Code::UnsafePath => {}
+        Err(_) => return Some(Finding::Failed),
+    }
+    let key = file.key();
+    match files.db.read(move |tx| files::find(tx, key.tenant, key.file)).await {
+        Ok(now) => now.is_some_and(|now| now.must_have_bytes()).then_some(Finding::Missing),
+        Err(_) => Some(Finding::Failed),
+    }
+}

@@ -1,0 +1,189 @@
+//! Reconciliation: compares the store with the rows, finishes what a crash cut short, and reports
+//! what it cannot explain. It never deletes a plain file that no row knows.
+
+mod census;
+mod mend;
+
+use std::collections::HashMap;
+
+use futures_util::TryStreamExt;
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use self::census::Census;
+use super::jobs;
+use crate::alarms;
+use crate::error::Result;
+use crate::files::{self, File, Files, catalog};
+use crate::store::{Found, Key, Place};
+
+pub(crate) const JOB: &str = "reconcile";
+const ROWS_AT_ONCE: usize = 5000;
+
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct Options {
+    /// No other process uses the store, so every lease belongs to a dead one.
+    pub alone: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Finding {
+    Promoted,
+    StagingPurged,
+    Restored,
+    QuarantinePurged,
+    Unknown,
+    Missing,
+    Unsafe,
+    Failed,
+}
+
+#[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
+#[schema(as = ReconcileReport)]
+pub(crate) struct Counts {
+    /// Committed files whose promotion was cut short.
+    pub promoted: u64,
+    /// Files of requests that died.
+    pub staging_purged: u64,
+    /// Files whose erasure or retirement did not commit.
+    pub restored: u64,
+    /// Erased files whose purge was cut short.
+    pub quarantine_purged: u64,
+    /// Plain files that no row knows. They are kept.
+    pub unknown: u64,
+    /// Rows whose bytes are under none of their names.
+    pub missing: u64,
+    /// Links and special files.
+    pub r#unsafe: u64,
+    /// Actions that failed. Their markers stay for the next run.
+    pub failed: u64,
+}
+
+impl Counts {
+    pub fn needs_review(&self) -> bool {
+        self.unknown + self.missing + self.r#unsafe + self.failed > 0
+    }
+}
+
+/// Gets each finding with its path in the store. Paths go nowhere else, and never to the log.
+pub(crate) type Listener<'a> = dyn FnMut(Finding, &str) + Send + 'a;
+
+struct Run<'a, 'b> {
+    files: &'a Files,
+    options: Options,
+    counts: Counts,
+    census: Census,
+    listener: &'a mut Listener<'b>,
+}
+
+pub(crate) async fn run(files: &Files, options: Options, listener: &mut Listener<'_>) -> Result<Counts> {
+    let mut run = Run { files, options, counts: Counts::default(), census: Census::new(), listener };
+    let mut scan = files.store.scan();
+    while let Some(batch) = scan.try_next().await? {
+        run.examine(batch).await?;
+    }
+    run.find_missing().await?;
+    let counts = run.counts;
+    let Counts { promoted, staging_purged, restored, quarantine_purged, unknown, missing, r#unsafe, failed } =
+        counts;
+    tracing::info!(
+        promoted,
+        staging_purged,
+        restored,
+        quarantine_purged,
+        unknown,
+        missing,
+        "unsafe" = r#unsafe,
+        failed,
+        "reconciled"
+    );
+    if options.dry_run {
+        return Ok(counts);
+    }
+    let alarm = counts.needs_review().then(|| {
+        format!("{unknown} unknown, {missing} missing, {} unsafe, {failed} failed. `attache reconcile --list` names them.", r#unsafe)
+    });
+    if let Some(alarm) = &alarm {
+        tracing::error!("the store needs review: {alarm}");
+    }
+    files
+        .db
+        .write(move |tx| alarms::set(tx, JOB, alarm.as_deref()).and(jobs::record(tx, JOB, &counts)))
+        .await?;
+    Ok(counts)
+}
+
+impl Run<'_, '_> {
+    fn report(&mut self, finding: Finding, path: &str) {
+        let counts = &mut self.counts;
+        *match finding {
+            Finding::Promoted => &mut counts.promoted,
+            Finding::StagingPurged => &mut counts.staging_purged,
+            Finding::Restored => &mut counts.restored,
+            Finding::QuarantinePurged => &mut counts.quarantine_purged,
+            Finding::Unknown => &mut counts.unknown,
+            Finding::Missing => &mut counts.missing,
+            Finding::Unsafe => &mut counts.r#unsafe,
+            Finding::Failed => &mut counts.failed,
+        } += 1;
+        (self.listener)(finding, path);
+    }
+
+    async fn examine(&mut self, batch: Vec<Found>) -> Result<()> {
+        let mut ours: Vec<(Key, Place)> = Vec::new();
+        for found in batch {
+            match found {
+                Found::Bytes(key, place) => ours.push((key, place)),
+                Found::Stranger(path) => self.report(Finding::Unknown, &path),
+                Found::Unsafe(path) => self.report(Finding::Unsafe, &path),
+                Found::Unreadable(path) => self.report(Finding::Failed, &path),
+            }
+        }
+        // Rows are read after the names were seen, and every writer makes its row before its bytes.
+        let ids: Vec<Uuid> = ours.iter().map(|(key, _)| key.file).collect();
+        let rows = self.files.db.read(move |tx| files::load(tx, &ids)).await?;
+        let rows: HashMap<Uuid, File> = rows.into_iter().map(|file| (file.id, file)).collect();
+        for (key, place) in ours {
+            let row = rows.get(&key.file).filter(|file| file.key() == key);
+            if row.is_some_and(File::must_have_bytes) {
+                self.census.saw_bytes(key.file);
+            }
+            let finding =
+                mend::mend(self.files, self.options, key, place, row).await.unwrap_or(Some(Finding::Failed));
+            if let Some(finding) = finding {
+                self.report(finding, &key.path(place));
+            }
+        }
+        Ok(())
+    }
+
+    async fn find_missing(&mut self) -> Result<()> {
+        let mut after = Uuid::nil();
+        while let Some(ids) = self.rows_with_bytes(&mut after).await? {
+            ids.into_iter().for_each(|id| self.census.saw_row(id));
+        }
+        after = Uuid::nil();
+        while !self.census.agrees()
+            && let Some(mut ids) = self.rows_with_bytes(&mut after).await?
+        {
+            ids.retain(|id| self.census.doubts(*id));
+            for file in self.files.db.read(move |tx| files::load(tx, &ids)).await? {
+                if let Some(finding) = mend::look_for(self.files, &file).await {
+                    self.report(finding, &file.key().path(Place::Live));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn rows_with_bytes(&mut self, after: &mut Uuid) -> Result<Option<Vec<Uuid>>> {
+        let from = *after;
+        let ids = self.files.db.read(move |tx| catalog::with_bytes(tx, from, ROWS_AT_ONCE)).await?;
+        let Some(last) = ids.last() else { return Ok(None) };
+        *after = *last;
+        Ok(Some(ids))
+    }
+}

@@ -1,0 +1,80 @@
+//! Erasing a tenant: closed at once, then emptied in batches that any process can take up again.
+
+use uuid::Uuid;
+
+use crate::access::{self, Admin};
+use crate::db::Tx;
+use crate::error::{Error, Result};
+use crate::files::{Consumed, Files, catalog, erase, idempotency, usage};
+use crate::{failpoint, settings, tenants};
+
+/// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
+pub(crate) async fn begin(files: &Files, _: &Admin, name: String) -> Result<()> {
+    let lifecycle = files.clone();
+    let close = move |tx: &Tx<'_>| {
+        let tenant = tenants::find(tx, &name)?.ok_or_else(Error::not_found)?.id;
+        tenants::close(tx, tenant)?;
+        // First, so that no file can be attached between the holders' answer and the commit.
+        erase::withdraw_ready(tx, tenant)?;
+        lifecycle.holders.iter().try_for_each(|holder| holder.allow_erasing(tx, tenant))?;
+        access::forget_tenant(tx, tenant)
+    };
+    files.db.write(close).await?;
+    failpoint::hit("tenant.closed").await
+}
+
+/// Returns how many tenants are now gone.
+pub(super) async fn resume_all(files: &Files, consumed: &mut Consumed) -> Result<u64> {
+    let mut erased = 0;
+    for tenant in files.db.read(tenants::closed).await? {
+        forget_holders(files, tenant).await?;
+        failpoint::hit("tenant.unlinked").await?;
+        let mut after = Uuid::nil();
+        while !consumed.paused
+            && let Some((last, batch)) = files.erase_of_tenant(tenant, after).await?
+        {
+            *consumed += batch;
+            after = last;
+        }
+        if consumed.paused {
+            break;
+        }
+        erased += u64::from(finish(files, tenant).await?);
+    }
+    Ok(erased)
+}
+
+async fn forget_holders(files: &Files, tenant: Uuid) -> Result<()> {
+    loop {
+        let lifecycle = files.clone();
+        let batch =
+            move |tx: &Tx<'_>| lifecycle.holders.iter().map(|holder| holder.forget_tenant(tx, tenant)).sum();
+        if files.db.write::<u64>(batch).await? == 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// False while a file is left: one still being written under its lease, or one that cleanup must retry.
+async fn finish(files: &Files, tenant: Uuid) -> Result<bool> {
+    let mut after = Uuid::nil();
+    loop {
+        let discarded = files.db.read(move |tx| erase::discarded_of_tenant(tx, tenant, after)).await?;
+        let Some(last) = discarded.last() else { break };
+        after = last.id;
+        files.forget(&discarded).await?;
+    }
+    if files.db.read(move |tx| catalog::count_of_tenant(tx, tenant)).await? > 0 {
+        return Ok(false);
+    }
+    files.store.tidy(tenant).await?;
+    failpoint::hit("tenant.emptied").await?;
+    let forget = move |tx: &Tx<'_>| {
+        usage::fold(tx, tenant)?;
+        access::forget_tenant(tx, tenant)?;
+        idempotency::forget_tenant(tx, tenant)?;
+        settings::forget_tenant(tx, tenant)?;
+        tenants::forget(tx, tenant)
+    };
+    files.db.write(forget).await.map(|()| true)
+}

@@ -1,0 +1,81 @@
+//! Attaching a batch of uploaded files to a record.
+
+use std::collections::BTreeMap;
+
+use super::record::{Record, view_file};
+use super::types::Schema;
+use super::{Precondition, Records, Target};
+use crate::access::Right;
+use crate::error::Result;
+use crate::files::idempotency::IdempotencyKey;
+use crate::files::{self, Announced, Batch, Budget, Cause, Destination, File, Intake, Written};
+use crate::page::Items;
+use crate::settings::Settings;
+
+const DEFAULT_FIELD: &str = "file";
+
+impl Records {
+    /// All of the files or none. `field` overrides the names of a form's parts.
+    pub async fn attach(
+        &self,
+        target: Target,
+        field: Option<String>,
+        intake: &mut dyn Intake,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Written> {
+        let permit = target.permit(Right::Write)?;
+        let early = target.clone();
+        let preview = self.files.db.read(move |tx| {
+            Ok((
+                Record::preview(tx, &early, &Precondition::default())?,
+                Budget::load(tx, early.caller.tenant())?,
+            ))
+        });
+        let ((record, schema), budget) = preview.await?;
+        let settings = budget.settings.clone();
+        let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
+
+        let (early_permit, early_settings, mut fields) = (permit.clone(), settings.clone(), Vec::new());
+        let admit = move |announced: &Announced| {
+            let part = announced.part.as_deref().map(|part| part.strip_suffix("[]").unwrap_or(part));
+            let field = field.as_deref().or(part.filter(|part| !part.is_empty())).unwrap_or(DEFAULT_FIELD);
+            early_permit.require_field(field)?;
+            let mut slot = schema.slot(field)?;
+            fields.push(field.to_owned());
+            let replaced = make_room(&record, &schema, &early_settings, &fields)?;
+            slot.frees = replaced.iter().filter(|file| file.field == slot.field).map(|file| file.size).sum();
+            Ok(slot)
+        };
+
+        batch
+            .upload(intake, key, admit, move |tx, new| {
+                let (record, schema) = Record::lock(tx, &target, &Precondition::default())?;
+                let fields: Vec<String> = new.iter().filter_map(|file| file.field.clone()).collect();
+                let replaced = files::ids(&make_room(&record, &schema, &settings, &fields)?);
+                let actor = permit.actor();
+                record.unlink(tx, &replaced)?;
+                files::detach(tx, &replaced, Cause::new(&actor, "replaced"))?;
+                fields.iter().zip(new).try_for_each(|(field, file)| record.link(tx, field, file.id))?;
+                files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
+                record.touch(tx)?;
+                Ok(Items { items: new.iter().map(|file| view_file(&permit, file)).collect() })
+            })
+            .await
+    }
+}
+
+/// Checks that one new file fits into each of `fields`, and returns the files that they replace.
+fn make_room(record: &Record, schema: &Schema, settings: &Settings, fields: &[String]) -> Result<Vec<File>> {
+    let (mut counts, mut replaced) = (BTreeMap::<String, usize>::new(), Vec::new());
+    for field in fields {
+        if !counts.contains_key(field) {
+            let held = record.files_in(field);
+            let replaces = schema.rules(field)?.max_files == Some(1);
+            replaced.extend(held.iter().filter(|_| replaces).cloned());
+            counts.insert(field.clone(), if replaces { 0 } else { held.len() });
+        }
+        *counts.entry(field.clone()).or_default() += 1;
+    }
+    record.check_counts(schema, settings, &counts)?;
+    Ok(replaced)
+}

@@ -1,0 +1,40 @@
+//! Records as the lifecycle sees them.
+
+use uuid::Uuid;
+
+use crate::access::Owner;
+use crate::db::{Tx, params};
+use crate::error::Result;
+use crate::files::{BATCH, Holder, Reference, References};
+
+pub(crate) struct RecordHolder;
+
+impl Holder for RecordHolder {
+    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
+        // Rows that mirror a tracked column are no evidence: the column itself is.
+        let rows: Vec<(Uuid, String, String, String)> = tx.all(
+            "SELECT r.file_id, r.type, r.record_id, r.field FROM record_files r
+             JOIN files f ON f.id = r.file_id AND f.tenant_id = r.tenant_id
+             WHERE r.file_id IN rarray(?1) AND r.column_id IS NULL",
+            params![files],
+        )?;
+        let reference = |(file, kind, id, field)| Reference {
+            file,
+            holder: Owner::Record { kind, id }.holder(),
+            field: Some(field),
+        };
+        Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
+    }
+
+    fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+        let references = tx.execute(
+            "DELETE FROM record_files WHERE file_id IN (SELECT file_id FROM record_files WHERE tenant_id = ?1 LIMIT ?2)",
+            params![tenant, BATCH],
+        )?;
+        let records = tx.execute(
+            "DELETE FROM records WHERE tenant_id = ?1 AND (type, id) IN (SELECT type, id FROM records WHERE tenant_id = ?1 LIMIT ?2)",
+            params![tenant, BATCH],
+        )?;
+        Ok(references + records)
+    }
+}

@@ -1,0 +1,137 @@
+//! Lists of records, and of the types in use.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::record::Record;
+use super::types::Schema;
+use super::{RecordView, Records};
+use crate::access::{Caller, Owner, Permit, Reach, Right};
+use crate::db::{Tx, params};
+use crate::error::{Code, Result};
+use crate::label;
+use crate::page::{Page, Paging};
+
+const MAX_IDS: usize = 1000;
+const MAX_FLAGS: usize = 20;
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct RecordFilter {
+    /// Only these records. One that was never written reads as empty.
+    #[serde(default)]
+    id: Vec<String>,
+    /// Only records with a file in each of these fields.
+    #[serde(default)]
+    has: Vec<String>,
+    /// Only records with no file in any of these fields.
+    #[serde(default)]
+    lacks: Vec<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct TypeInUse {
+    r#type: String,
+}
+
+impl RecordFilter {
+    fn check(&mut self) -> Result<()> {
+        if self.id.len() > MAX_IDS || self.has.len() + self.lacks.len() > MAX_FLAGS {
+            return Err(Code::Malformed
+                .because(format!("Give at most {MAX_IDS} of `id`, and {MAX_FLAGS} of `has` and `lacks`.")));
+        }
+        for list in [&mut self.id, &mut self.has, &mut self.lacks] {
+            list.sort();
+            list.dedup();
+        }
+        self.has.iter().chain(&self.lacks).try_for_each(|field| label::check("field", field))
+    }
+
+    /// A field outside the permit counts as empty, so a filter tells nothing about it.
+    fn matches(&self, permit: &Permit, record: &Record) -> bool {
+        let present = |field: &String| permit.covers_field(field) && record.fields.contains_key(field);
+        self.has.iter().all(present) && !self.lacks.iter().any(present)
+    }
+}
+
+impl Records {
+    pub async fn types_in_use(&self, caller: Caller, paging: Paging) -> Result<Page<TypeInUse>> {
+        let reach = caller.reach(&["records"])?;
+        caller.require(Right::Read)?;
+        let list = move |tx: &Tx<'_>| {
+            let (mut types, mut after) = (Vec::new(), paging.after::<String>()?.unwrap_or_default());
+            // One step along the index per type, however many records each has.
+            while types.len() < paging.rows_to_fetch()?
+                && let Some(next) = tx.one::<Option<String>>(
+                    "SELECT MIN(type) FROM (SELECT MIN(type) AS type FROM records WHERE tenant_id = ?1 AND type > ?2
+                     UNION ALL SELECT MIN(type) FROM record_files WHERE tenant_id = ?1 AND type > ?2) AS next",
+                    params![caller.tenant(), after],
+                )?
+            {
+                types.extend(reach.covers(&next).then(|| TypeInUse { r#type: next.clone() }));
+                after = next;
+            }
+            paging.page(types, |kind| kind.r#type.clone())
+        };
+        self.files.db.read(list).await
+    }
+
+    pub async fn list(
+        &self,
+        caller: Caller,
+        kind: String,
+        mut filter: RecordFilter,
+        paging: Paging,
+    ) -> Result<Page<RecordView>> {
+        let reach = caller.reach(&["records", &kind])?;
+        caller.require(Right::Read)?;
+        filter.check()?;
+        let list = move |tx: &Tx<'_>| {
+            let (schema, after) = (Schema::load(tx, &kind)?, paging.after::<String>()?.unwrap_or_default());
+            let mut ids = match &reach {
+                _ if !filter.id.is_empty() => filter.id.clone(),
+                Reach::Only(ids) => ids.clone(),
+                Reach::All => matching_ids(tx, &caller, &kind, &filter, &after, paging.rows_to_fetch()?)?,
+            };
+            ids.retain(|id| *id > after && reach.covers(id));
+            let mut visible = Vec::new();
+            for record in Record::load_many(tx, caller.tenant(), &kind, &ids)? {
+                let permit = caller.permit(Owner::record(&kind, &record.id)?, Right::Read)?;
+                visible.extend(filter.matches(&permit, &record).then_some((permit, record)));
+            }
+            paging
+                .page(visible, |(_, record)| record.id.clone())?
+                .try_map(|(permit, record)| record.view(&permit, &schema))
+        };
+        self.files.db.snapshot(list).await
+    }
+}
+
+fn matching_ids(
+    tx: &Tx<'_>,
+    caller: &Caller,
+    kind: &str,
+    filter: &RecordFilter,
+    after: &str,
+    limit: usize,
+) -> Result<Vec<String>> {
+    let matching = |table: &str, id: &str| {
+        let fields =
+            format!("FROM record_files x WHERE x.tenant_id = ?1 AND x.type = ?2 AND x.record_id = r.{id}");
+        format!(
+            "SELECT id FROM (SELECT DISTINCT r.{id} AS id FROM {table} r WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.{id} > ?3
+             AND (SELECT COUNT(DISTINCT x.field) {fields} AND x.field IN rarray(?4)) = ?5
+             AND NOT EXISTS (SELECT 1 {fields} AND x.field IN rarray(?6)) ORDER BY 1 LIMIT ?7) AS page"
+        )
+    };
+    // A row of a tracked table has references, but no row in `records`.
+    let sql = format!(
+        "{} UNION {} ORDER BY 1 LIMIT ?7",
+        matching("records", "id"),
+        matching("record_files", "record_id")
+    );
+    tx.all(
+        &sql,
+        params![caller.tenant(), kind, after, filter.has[..], filter.has.len(), filter.lacks[..], limit],
+    )
+}

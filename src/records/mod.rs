@@ -1,0 +1,52 @@
+//! Records: the application's objects, each with a revision, optional data, and files in named fields.
+
+mod attach;
+mod change;
+mod holder;
+mod list;
+mod record;
+mod save;
+mod sources;
+pub(crate) mod types;
+
+pub(crate) use self::holder::RecordHolder;
+pub(crate) use self::list::{RecordFilter, TypeInUse};
+pub(crate) use self::record::{Precondition, RecordView};
+pub(crate) use self::save::Save;
+use crate::access::{Caller, Owner, Permit, Right};
+use crate::error::Result;
+use crate::files::Files;
+use crate::settings::{Kind, Setting};
+
+pub(crate) const FILES_PER_RECORD: Setting = Setting {
+    key: "limits.files_per_record",
+    label: "Files per record",
+    help: "The most files that one record may hold, over all its fields.",
+    kind: Kind::Integer { default: 1000, min: 1, max: 10_000 },
+    per_tenant: true,
+};
+
+#[derive(Clone)]
+pub(crate) struct Records {
+    files: Files,
+}
+
+impl Records {
+    pub fn new(files: Files) -> Self {
+        Self { files }
+    }
+}
+
+/// One record, as a caller names it. Nothing is allowed yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Target {
+    pub caller: Caller,
+    pub kind: String,
+    pub id: String,
+}
+
+impl Target {
+    fn permit(&self, right: Right) -> Result<Permit> {
+        self.caller.permit(Owner::record(&self.kind, &self.id)?, right)
+    }
+}

@@ -1,0 +1,259 @@
+//! One record's rows, and how a caller sees them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::types::{FieldRules, Schema};
+use super::{FILES_PER_RECORD, Records, Target};
+use crate::access::{Permit, Right};
+use crate::clock::Time;
+use crate::db::{Tx, params};
+use crate::error::{Code, Error, Result};
+use crate::files::{self, File, FileView, Readable};
+use crate::settings::Settings;
+
+/// A record that was never written is the default one.
+#[derive(Debug, Default)]
+pub(super) struct Record {
+    pub tenant: Uuid,
+    pub kind: String,
+    pub id: String,
+    pub revision: u64,
+    pub created_at: Option<Time>,
+    pub data: Option<String>,
+    /// No list is empty. The derived flags are computed from these, so they cannot drift.
+    pub fields: BTreeMap<String, Vec<File>>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Record)]
+pub(crate) struct RecordView {
+    r#type: String,
+    id: String,
+    /// 0 until the record is first written. Every change adds 1.
+    revision: u64,
+    /// The same as the `ETag` header. Send it as `If-Match` to save only if nothing has changed.
+    pub etag: String,
+    #[schema(value_type = Option<Object>)]
+    data: Value,
+    fields: BTreeMap<String, FieldView>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Field)]
+struct FieldView {
+    present: bool,
+    count: usize,
+    bytes: u64,
+    files: Vec<FileView>,
+    /// Null unless the type declares the field.
+    rules: Option<FieldRules>,
+}
+
+/// The tags of an `If-Match` header. Without the header, anything goes.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Precondition(pub Option<Vec<String>>);
+
+impl Record {
+    pub fn load(tx: &Tx<'_>, target: &Target) -> Result<Self> {
+        let mut records =
+            Self::load_many(tx, target.caller.tenant(), &target.kind, std::slice::from_ref(&target.id))?;
+        Ok(records.pop().unwrap_or_default())
+    }
+
+    /// For a change: writers of one record take turns, and none touches a tracked one.
+    pub fn lock(tx: &Tx<'_>, target: &Target, precondition: &Precondition) -> Result<(Self, Schema)> {
+        tx.lock(&format!("record/{}/{}/{}", target.caller.tenant(), target.kind, target.id))?;
+        Self::preview(tx, target, precondition)
+    }
+
+    /// What `lock` would find, for the checks that come before any bytes.
+    pub fn preview(tx: &Tx<'_>, target: &Target, precondition: &Precondition) -> Result<(Self, Schema)> {
+        let (record, schema) = (Self::load(tx, target)?, Schema::load(tx, &target.kind)?);
+        schema.require_writable()?;
+        let holds = |tag: &String| *tag == record.etag() || (tag == "*" && record.revision > 0);
+        if precondition.0.as_ref().is_some_and(|tags| !tags.iter().any(holds)) {
+            return Err(Code::Stale
+                .because("If-Match is not the record's current ETag. Read the record again, and retry."));
+        }
+        Ok((record, schema))
+    }
+
+    pub fn load_many(tx: &Tx<'_>, tenant: Uuid, kind: &str, ids: &[String]) -> Result<Vec<Self>> {
+        let blank = |id: &String| {
+            (id.clone(), Self { tenant, kind: kind.to_owned(), id: id.clone(), ..Self::default() })
+        };
+        let mut records: HashMap<String, Self> = ids.iter().map(blank).collect();
+        let rows: Vec<(String, u64, Time, Option<String>)> = tx.all(
+            "SELECT id, revision, created_at, data FROM records WHERE tenant_id = ?1 AND type = ?2 AND id IN rarray(?3)",
+            params![tenant, kind, ids],
+        )?;
+        for (id, revision, created_at, data) in rows {
+            let record = records.entry(id).or_default();
+            (record.revision, record.created_at, record.data) = (revision, Some(created_at), data);
+        }
+        let sql = format!(
+            "SELECT r.record_id, r.field, {} FROM record_files r JOIN files f ON f.id = r.file_id
+             WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id IN rarray(?3) ORDER BY r.record_id, r.field, r.position",
+            files::COLUMNS
+        );
+        for (id, field, file) in tx.all::<(String, String, File)>(&sql, params![tenant, kind, ids])? {
+            records.entry(id).or_default().fields.entry(field).or_default().push(file);
+        }
+        Ok(ids.iter().filter_map(|id| records.remove(id)).collect())
+    }
+
+    pub fn files_in(&self, field: &str) -> &[File] {
+        self.fields.get(field).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.fields.values().flatten()
+    }
+
+    /// The file and its field, if the record holds it where the permit reaches.
+    pub fn file(&self, permit: &Permit, id: Uuid) -> Result<(&str, &File)> {
+        let mut covered = self.fields.iter().filter(|(field, _)| permit.covers_field(field));
+        covered
+            .find_map(|(field, files)| Some((field.as_str(), files.iter().find(|file| file.id == id)?)))
+            .ok_or_else(Error::not_found)
+    }
+
+    /// The hash tells a record from an earlier one of the same name that reached the same revision.
+    fn etag(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&self.created_at.map_or(0, |time| time.0).to_le_bytes());
+        for (field, files) in &self.fields {
+            files
+                .iter()
+                .fold(hasher.update(field.as_bytes()), |hasher, file| hasher.update(file.id.as_bytes()));
+        }
+        format!("\"{}-{:.12}\"", self.revision, hasher.finalize().to_hex())
+    }
+
+    /// Refuses counts past the field's or the record's limit. Lists that do not grow always pass.
+    pub fn check_counts(
+        &self,
+        schema: &Schema,
+        settings: &Settings,
+        counts: &BTreeMap<String, usize>,
+    ) -> Result<()> {
+        let before = self.files().count();
+        let mut total = before;
+        for (field, &count) in counts {
+            let held = self.files_in(field).len();
+            total = total - held + count;
+            if count > held
+                && let Some(limit) = schema.rules(field)?.max_files.filter(|limit| count as u64 > *limit)
+            {
+                return Err(Code::TooManyFiles
+                    .because(format!("The field `{field}` holds at most {limit} file(s)."))
+                    .at(field));
+            }
+        }
+        let limit = settings.integer(&FILES_PER_RECORD);
+        if total > before && total as u64 > limit {
+            return Err(Code::TooManyFiles
+                .because(format!("A record holds at most {limit} files. Delete some first.")));
+        }
+        Ok(())
+    }
+
+    /// Appends references to a field. It changes no state.
+    pub fn link(&self, tx: &Tx<'_>, field: &str, file: Uuid) -> Result<()> {
+        tx.execute(
+            "INSERT INTO record_files (file_id, tenant_id, type, record_id, field, position)
+             SELECT ?1, ?2, ?3, ?4, ?5, COALESCE(MAX(position), 0) + 1 FROM record_files
+             WHERE tenant_id = ?2 AND type = ?3 AND record_id = ?4 AND field = ?5",
+            params![file, self.tenant, self.kind, self.id, field],
+        )
+        .map(drop)
+    }
+
+    /// Drops references. It changes no state.
+    pub fn unlink(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
+        let sql = "DELETE FROM record_files WHERE file_id IN rarray(?1)";
+        if files.is_empty() { Ok(()) } else { tx.execute(sql, params![files]).map(drop) }
+    }
+
+    /// Stores `data` under the next revision.
+    pub fn touch(&self, tx: &Tx<'_>) -> Result<()> {
+        tx.execute(
+            "INSERT INTO records (tenant_id, type, id, revision, created_at, data) VALUES (?1, ?2, ?3, 1, ?4, ?5)
+             ON CONFLICT (tenant_id, type, id) DO UPDATE SET revision = records.revision + 1, data = excluded.data",
+            params![self.tenant, self.kind, self.id, tx.now, self.data],
+        )
+        .map(drop)
+    }
+
+    /// A permit for some fields shows those alone, and no data.
+    pub fn view(&self, permit: &Permit, schema: &Schema) -> Result<RecordView> {
+        let declared = schema.fields.iter().flat_map(BTreeMap::keys);
+        let fields =
+            declared.chain(self.fields.keys()).filter(|field| permit.covers_field(field)).map(|field| {
+                let files = self.files_in(field);
+                let view = FieldView {
+                    present: !files.is_empty(),
+                    count: files.len(),
+                    bytes: files.iter().map(|file| file.size).sum(),
+                    files: files.iter().map(|file| view_file(permit, file)).collect(),
+                    rules: schema.fields.as_ref().and_then(|fields| fields.get(field).cloned()),
+                };
+                (field.clone(), view)
+            });
+        let data =
+            self.data.as_deref().filter(|_| permit.covers_whole()).map(serde_json::from_str).transpose()?;
+        Ok(RecordView {
+            r#type: self.kind.clone(),
+            id: self.id.clone(),
+            revision: self.revision,
+            etag: self.etag(),
+            data: data.unwrap_or_default(),
+            fields: fields.collect(),
+        })
+    }
+}
+
+pub(super) fn view_file(permit: &Permit, file: &File) -> FileView {
+    file.view(Some(format!("{}/files/{}/content", permit.url(), file.id)))
+}
+
+pub(super) fn held_file(tx: &Tx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {
+    let sql = format!(
+        "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
+         WHERE r.file_id = ?1 AND r.tenant_id = ?2 AND r.type = ?3 AND r.record_id = ?4",
+        files::COLUMNS
+    );
+    tx.first(&sql, params![id, target.caller.tenant(), target.kind, target.id])
+}
+
+impl Records {
+    pub async fn get(&self, target: Target) -> Result<RecordView> {
+        let permit = target.permit(Right::Read)?;
+        self.files
+            .db
+            .snapshot(move |tx| Record::load(tx, &target)?.view(&permit, &Schema::load(tx, &target.kind)?))
+            .await
+    }
+
+    pub async fn open(&self, target: Target, file: Uuid) -> Result<Readable> {
+        let permit = target.permit(Right::Read)?;
+        let file = self.files.db.read(move |tx| held_file(tx, &target, file)).await?;
+        Readable::new(&permit, file.ok_or_else(Error::not_found)?)
+    }
+
+    pub async fn describe(&self, target: Target, file: Uuid) -> Result<FileView> {
+        let permit = target.permit(Right::Read)?;
+        Ok(view_file(&permit, &*self.open(target, file).await?))
+    }
+
+    pub async fn open_first(&self, target: Target, field: &str) -> Result<Readable> {
+        let permit = target.permit(Right::Read)?;
+        let record = self.files.db.read(move |tx| Record::load(tx, &target)).await?;
+        Readable::new(&permit, record.files_in(field).first().cloned().ok_or_else(Error::not_found)?)
+    }
+}

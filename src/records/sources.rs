@@ -1,0 +1,69 @@
+//! The items of a save's lists, and the files that they name.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::Target;
+use crate::access::{Owner, Right};
+use crate::db::Tx;
+use crate::error::{Code, Error, Result};
+use crate::files::uploads::OwnUpload;
+use crate::files::{Files, Source};
+use crate::media::FileName;
+
+/// Has exactly one of `keep`, `upload`, `copy` and `url`.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = SaveItem)]
+pub(super) struct Item {
+    /// A file that the record holds, in a field that this save names.
+    pub keep: Option<Uuid>,
+    /// An upload that the same user staged.
+    upload: Option<Uuid>,
+    /// A file of the owner in `from`. A key may also name one that the owner held earlier.
+    copy: Option<Uuid>,
+    /// `records/job/41` or `areas/p1`. By default this record.
+    from: Option<String>,
+    /// An address to import from. Only for keys.
+    url: Option<String>,
+    /// By default the source's own.
+    name: Option<String>,
+}
+
+impl Item {
+    pub fn name(&self) -> Result<Option<FileName>> {
+        self.name.as_deref().map(FileName::typed).transpose()
+    }
+
+    /// `None` for a file that is kept.
+    pub fn source(&self, tx: &Tx<'_>, files: &Files, target: &Target) -> Result<Option<Source>> {
+        let caller = &target.caller;
+        Ok(Some(match (self.keep, self.upload, self.copy, &self.url, &self.from) {
+            (Some(_), None, None, None, None) => return Ok(None),
+            (None, Some(upload), None, None, None) => Source::Upload(OwnUpload::find(tx, caller, upload)?),
+            (None, None, Some(file), None, from) => {
+                let permit = match from {
+                    Some(from) => caller.permit(Owner::parse(from).ok_or_else(not_an_owner)?, Right::Read)?,
+                    None => target.permit(Right::Read)?,
+                };
+                Source::Copy(files.copyable(tx, &permit, file)?)
+            }
+            (None, None, None, Some(url), None) => {
+                let back_end = caller.back_end()?;
+                let url = url
+                    .parse()
+                    .map_err(|error| Code::ImportRefused.because(format!("`url` is not a URL: {error}.")))?;
+                Source::Url(back_end, url)
+            }
+            _ => {
+                return Err(Code::Malformed
+                    .because("Each item has exactly one of `keep`, `upload`, `copy` and `url`. `from` goes with `copy`."));
+            }
+        }))
+    }
+}
+
+fn not_an_owner() -> Error {
+    Code::Malformed.because("`from` is `records/TYPE/ID` or `areas/AREA`.")
+}
