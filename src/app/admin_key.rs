@@ -1,0 +1,60 @@
+//! The admin key: from the environment, or made on the first start and kept in the data directory.
+
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use super::open::create_private_directory;
+use crate::access::random_secret;
+use crate::error::{Code, Result};
+
+const VARIABLE: &str = "ATTACHE_ADMIN_KEY";
+const SHORTEST: usize = 16;
+
+pub(crate) struct AdminKey {
+    pub secret: String,
+    /// Where it was saved, if this start made it.
+    pub new_file: Option<PathBuf>,
+}
+
+impl AdminKey {
+    pub fn obtain(data: &Path) -> Result<Self> {
+        if let Some(secret) = std::env::var_os(VARIABLE) {
+            return Self::checked(&secret.to_string_lossy(), VARIABLE);
+        }
+        let path = data.join("admin.key");
+        let unusable =
+            |error| Code::Misconfigured.because(format!("Cannot use {}: {error}.", path.display()));
+        match std::fs::read_to_string(&path) {
+            Ok(secret) => Self::checked(&secret, &path.to_string_lossy()),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                create_private_directory(data)?;
+                let secret = format!("ata_{}", random_secret()?);
+                save(&path, &secret).map_err(unusable)?;
+                Ok(Self { secret, new_file: Some(std::path::absolute(&path).map_err(unusable)?) })
+            }
+            Err(error) => Err(unusable(error)),
+        }
+    }
+
+    fn checked(secret: &str, source: &str) -> Result<Self> {
+        let secret = secret.trim().to_owned();
+        if secret.len() < SHORTEST || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Code::Misconfigured.because(format!(
+                "The admin key in {source} must be at least {SHORTEST} ASCII characters, with no space."
+            )));
+        }
+        Ok(Self { secret, new_file: None })
+    }
+}
+
+/// Under another name first, so that a crash cannot leave half a key.
+fn save(path: &Path, secret: &str) -> std::io::Result<()> {
+    let draft = path.with_extension("key.new");
+    let mut file =
+        std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    writeln!(file, "{secret}")?;
+    file.sync_all()?;
+    std::fs::rename(&draft, path)?;
+    std::fs::File::open(path.parent().unwrap_or(path))?.sync_all()
+}

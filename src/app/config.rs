@@ -1,0 +1,96 @@
+//! How a deployment is set up.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ipnet::IpNet;
+
+use crate::error::{Code, Result};
+
+#[derive(Clone)]
+pub(crate) struct Config {
+    /// Holds `admin.key`, and the database and the store unless they are elsewhere.
+    pub data: PathBuf,
+    pub listen: SocketAddr,
+    pub database: Option<DatabaseLocation>,
+    pub store: Option<StoreLocation>,
+    /// Without a trailing slash.
+    pub public_url: Option<String>,
+    pub cors_origins: Vec<String>,
+    pub import_allow: Vec<IpNet>,
+    pub s3_instance_credentials: bool,
+    /// How often the background jobs look for work. `None` leaves them to the commands.
+    pub job_interval: Option<Duration>,
+    pub header_timeout: Duration,
+    pub idle_timeout: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            data: "attache-data".into(),
+            listen: (Ipv4Addr::LOCALHOST, 7070).into(),
+            database: None,
+            store: None,
+            public_url: None,
+            cors_origins: Vec::new(),
+            import_allow: Vec::new(),
+            s3_instance_credentials: false,
+            job_interval: Some(Duration::from_secs(30)),
+            header_timeout: Duration::from_secs(30),
+            idle_timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+impl Config {
+    pub(super) fn database(&self) -> DatabaseLocation {
+        self.database.clone().unwrap_or_else(|| DatabaseLocation::Sqlite(self.data.join("attache.db")))
+    }
+
+    pub(super) fn store(&self) -> StoreLocation {
+        self.store.clone().unwrap_or_else(|| StoreLocation::Disk(self.data.join("files")))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum DatabaseLocation {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl DatabaseLocation {
+    pub fn parse(text: &str) -> Result<Self> {
+        match text.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(text.to_owned())),
+            Some(("sqlite", path)) => Ok(Self::Sqlite(path.into())),
+            // The text is not repeated, since it may hold a password.
+            _ => Err(Code::Misconfigured
+                .because("The database is postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH.")),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum StoreLocation {
+    Disk(PathBuf),
+    S3 { bucket: String, prefix: String },
+}
+
+impl StoreLocation {
+    pub fn parse(text: &str) -> Result<Self> {
+        match text.split_once("://") {
+            Some(("s3", rest)) if !rest.is_empty() => {
+                let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+                Ok(Self::S3 { bucket: bucket.to_owned(), prefix: prefix.trim_matches('/').to_owned() })
+            }
+            Some(("file", path)) => Ok(Self::Disk(path.into())),
+            None if !text.is_empty() && !text.starts_with("s3:") => Ok(Self::Disk(text.into())),
+            _ => {
+                Err(Code::Misconfigured
+                    .because("The store is s3://BUCKET/PREFIX or the path of a directory."))
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! `Attache` opens the parts, wires the holders into the lifecycle, and runs the jobs.
+
+mod admin_key;
+mod background;
+pub(crate) mod config;
+mod open;
+
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+pub(crate) use self::admin_key::AdminKey;
+pub(crate) use self::config::Config;
+pub(crate) use self::open::{Setup, open_database};
+use crate::access::Admin;
+use crate::db::Db;
+use crate::error::Result;
+use crate::files::{self, Files, Holder, Importer};
+use crate::maintenance::cleanup::{self, CleanupReport};
+use crate::maintenance::reconcile::{self, Counts, Listener, Options};
+use crate::maintenance::{jobs, tenant_erase};
+use crate::records::{self, RecordHolder, Records};
+use crate::settings::Registry;
+
+#[derive(Clone)]
+pub(crate) struct Attache {
+    pub config: Arc<Config>,
+    pub db: Db,
+    pub files: Files,
+    pub records: Records,
+    pub settings: Registry,
+    /// Starts the next round of the background jobs early.
+    wake: Arc<Notify>,
+}
+
+impl Attache {
+    pub async fn open(config: Config, setup: Setup) -> Result<Self> {
+        let (db, store) = open::open(&config, setup).await?;
+        let holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder)];
+        let files = Files::new(db.clone(), store, holders, Importer::new(&config.import_allow));
+        let settings = Registry([&files::settings::ALL[..], &[&records::FILES_PER_RECORD]].concat());
+        Ok(Self {
+            config: Arc::new(config),
+            db,
+            records: Records::new(files.clone()),
+            files,
+            settings,
+            wake: Arc::default(),
+        })
+    }
+
+    pub async fn cleanup(&self) -> Result<CleanupReport> {
+        cleanup::run(&self.files).await
+    }
+
+    pub async fn reconcile(&self, options: Options, listener: &mut Listener<'_>) -> Result<Counts> {
+        let run = reconcile::run(&self.files, options, listener);
+        // Alone, any lease on the job is a dead process's. A dry run changes nothing, not even that.
+        if options.alone || options.dry_run {
+            run.await
+        } else {
+            jobs::now(&self.db, reconcile::JOB, run).await
+        }
+    }
+
+    pub async fn erase_tenant(&self, admin: &Admin, name: String) -> Result<()> {
+        tenant_erase::begin(&self.files, admin, name).await?;
+        self.wake.notify_one();
+        Ok(())
+    }
+}

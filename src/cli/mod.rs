@@ -1,0 +1,112 @@
+//! The command line: parse, call, render.
+
+mod operate;
+mod options;
+mod output;
+mod serve;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::options::{LogFormat, Options};
+use self::output::Output;
+use crate::app::Config;
+use crate::error::{Error, Result};
+
+/// The attachment service that never loses, leaks or strands a file
+#[derive(Parser)]
+#[command(name = "attache", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 0 all is well, 1 an error, 2 wrong usage, 3 something needs review.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten, next_help_heading = "Configuration")]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the HTTP API and run the background jobs
+    Serve,
+    /// Show files per state, alarms, and each job's last report
+    Status,
+    /// Install or upgrade the database's schema
+    Migrate,
+    /// Compare the store with the database, and finish what a crash cut short
+    Reconcile {
+        /// Count what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Print each finding with its path in the store
+        #[arg(long)]
+        list: bool,
+    },
+    /// Settle every marker before a downgrade. Stop all servers first
+    Drain,
+    /// Run one round of cleanup
+    Cleanup,
+}
+
+#[derive(Clone, Copy)]
+enum Outcome {
+    AllWell = 0,
+    Failed = 1,
+    WrongUsage = 2,
+    NeedsReview = 3,
+}
+
+/// Runs the `attache` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let Cli { command, json, options } = Cli::parse();
+    let outcome =
+        options.resolve().map_err(|error| (error, Outcome::WrongUsage)).and_then(|(config, log_format)| {
+            start_log(
+                log_format,
+                if matches!(command, Command::Serve) { "attache=info" } else { "attache=warn" },
+            );
+            block_on(run(command, config, Output { json })).map_err(|error| (error, Outcome::Failed))
+        });
+    let outcome = outcome.unwrap_or_else(|(error, outcome)| {
+        eprintln!("attache: {error}");
+        outcome
+    });
+    ExitCode::from(outcome as u8)
+}
+
+async fn run(command: Command, config: Config, output: Output) -> Result<Outcome> {
+    match command {
+        Command::Serve => serve::serve(config).await,
+        Command::Status => operate::status(config, output).await,
+        Command::Migrate => operate::migrate(config, output).await,
+        Command::Reconcile { dry_run, list } => operate::reconcile(config, output, dry_run, list).await,
+        Command::Drain => operate::drain(config, output).await,
+        Command::Cleanup => operate::cleanup(config, output).await,
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(128).build();
+    let runtime = runtime.map_err(Error::internal)?;
+    let outcome = runtime.block_on(work);
+    // A thread that is stuck on a dead disk must not keep the process from ending.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+    outcome
+}
+
+/// By default only Attaché's own lines are logged: its libraries would quote URLs and SQL parameters.
+fn start_log(format: LogFormat, default_filter: &str) {
+    let filter = EnvFilter::try_from_env("ATTACHE_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
+    let log =
+        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
+    // It fails only where the program around it has a log of its own.
+    let _ = match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).try_init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).try_init(),
+    };
+}

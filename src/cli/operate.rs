@@ -1,0 +1,89 @@
+//! The operator's commands. Each is safe beside a running server.
+
+use serde_json::json;
+
+use super::Outcome;
+use super::output::{Output, line};
+use crate::app::{Attache, Config, Setup, open_database};
+use crate::error::Result;
+use crate::maintenance::reconcile::Options;
+use crate::maintenance::{drain, status};
+
+fn review_if(needed: bool) -> Outcome {
+    if needed { Outcome::NeedsReview } else { Outcome::AllWell }
+}
+
+/// Opens the deployment and joins the processes on its store. Also says whether there is no other.
+async fn open(config: Config, alone_if_possible: bool) -> Result<(Attache, bool)> {
+    let app = Attache::open(config, Setup::Refused).await?;
+    let alone = app.files.store.join(alone_if_possible).await?;
+    Ok((app, alone))
+}
+
+pub(super) async fn status(config: Config, output: Output) -> Result<Outcome> {
+    let status = Attache::open(config, Setup::Refused).await?.db.snapshot(status::of_deployment).await?;
+    output.report(&status)?;
+    Ok(review_if(status.needs_review))
+}
+
+/// Needs no store, so that it can set up an application's test database.
+pub(super) async fn migrate(config: Config, output: Output) -> Result<Outcome> {
+    let migrated = open_database(&config)?.migrate().await?;
+    if output.json {
+        output.report(&migrated)?;
+    } else if migrated.from == migrated.to {
+        line(format_args!("The schema is up to date, at version {}.", migrated.to));
+    } else {
+        line(format_args!("The schema went from version {} to {}.", migrated.from, migrated.to));
+    }
+    Ok(Outcome::AllWell)
+}
+
+pub(super) async fn reconcile(config: Config, output: Output, dry_run: bool, list: bool) -> Result<Outcome> {
+    let (app, alone) = open(config, true).await?;
+    let mut print = |finding, path: &str| match (list, output.json) {
+        (false, _) => {}
+        (true, true) => line(json!({ "finding": finding, "path": path })),
+        (true, false) => {
+            line(format_args!("{}\t{}", json!(finding).as_str().unwrap_or_default(), path.escape_debug()))
+        }
+    };
+    let counts = app.reconcile(Options { alone, dry_run }, &mut print).await?;
+    output.report(&counts)?;
+    if dry_run {
+        output.remark("\nThis was a dry run: nothing was changed.");
+    }
+    if counts.needs_review() && !list {
+        output.remark("\nThe store needs review. --list names the files.");
+    }
+    Ok(review_if(counts.needs_review()))
+}
+
+pub(super) async fn drain(config: Config, output: Output) -> Result<Outcome> {
+    let (app, alone) = open(config, true).await?;
+    let report = drain::run(&app.files, alone).await?;
+    output.report(&report)?;
+    output.remark(match (report.drained, report.writers_live) {
+        (true, _) => "\nDrained: no marker is left and no writer is live.",
+        (false, true) => "\nNot drained: a writer is live. Stop every server and run this again.",
+        (false, false) => {
+            "\nNot drained: a marker could not be settled. `attache reconcile --list` names it."
+        }
+    });
+    Ok(review_if(!report.drained))
+}
+
+pub(super) async fn cleanup(config: Config, output: Output) -> Result<Outcome> {
+    let (app, _) = open(config, false).await?;
+    let report = app.cleanup().await?;
+    output.report(&report)?;
+    if report.consumed.paused {
+        output.remark("\nThe store takes no changes, so the queue is waiting for it.");
+        return Ok(Outcome::Failed);
+    }
+    let needs_review = app.db.read(status::of_deployment).await?.needs_review;
+    if needs_review {
+        output.remark("\nSomething needs review. `attache status` says what.");
+    }
+    Ok(review_if(needs_review))
+}

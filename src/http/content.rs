@@ -1,0 +1,129 @@
+//! Getting bytes, on every `…/content`: ranges, conditionals, and headers that keep a file from running.
+
+use std::ops::Range;
+
+use axum::body::Body;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use headers::{ETag, HeaderMapExt, IfMatch, IfNoneMatch, IfRange};
+use http_range_header::RangeUnsatisfiableError;
+use serde::Deserialize;
+use utoipa::{IntoParams, IntoResponses};
+
+use super::App;
+use super::extract::Query;
+use super::upload::Binary;
+use crate::error::{Code, Error, Result};
+use crate::files::Readable;
+use crate::media::{self, disposition};
+
+pub(super) const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; media-src 'self'";
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Showing {
+    /// Show it in the browser instead of saving it. Honoured only for types that cannot run script.
+    #[serde(default)]
+    inline: bool,
+}
+
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "only describes the answers")]
+pub(super) enum Content {
+    /// The file. `HEAD` gives the same headers.
+    #[response(status = 200, content_type = "*/*")]
+    Whole(Binary),
+    /// The part that `Range` asks for.
+    #[response(status = 206, content_type = "*/*")]
+    Part(Binary),
+    /// `If-None-Match` has the file's `ETag`.
+    #[response(status = 304)]
+    Unchanged,
+}
+
+/// How a request wants a file.
+pub(super) struct Download {
+    app: App,
+    method: Method,
+    headers: HeaderMap,
+    inline: bool,
+}
+
+impl FromRequestParts<App> for Download {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Query(Showing { inline }) = Query::from_request_parts(parts, app).await?;
+        Ok(Self { app: app.clone(), method: parts.method.clone(), headers: parts.headers.clone(), inline })
+    }
+}
+
+impl Download {
+    pub async fn of(self, file: Readable) -> Result<Response> {
+        let tag = format!("\"{}\"", file.blake3);
+        let etag: ETag = tag.parse().map_err(Error::internal)?;
+        // `no-cache` lets a browser keep the bytes, but makes it pass the access check each time.
+        let response =
+            Response::builder().header(header::ETAG, tag).header(header::CACHE_CONTROL, "private, no-cache");
+        if self.headers.typed_get::<IfMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
+            return Err(Code::Stale.because("If-Match is not the file's ETag."));
+        }
+        if self.headers.typed_get::<IfNoneMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
+            return response.status(StatusCode::NOT_MODIFIED).body(Body::empty()).map_err(Error::internal);
+        }
+        let (response, range) = match self.range(&etag, file.size) {
+            Wanted::Whole => (response, 0..file.size),
+            Wanted::Part(range) => {
+                let position = format!("bytes {}-{}/{}", range.start, range.end - 1, file.size);
+                (response.status(StatusCode::PARTIAL_CONTENT).header(header::CONTENT_RANGE, position), range)
+            }
+            Wanted::PastTheEnd => {
+                let refusal =
+                    Code::RangeNotSatisfiable.because(format!("The file has only {} bytes.", file.size));
+                return Ok(
+                    ([(header::CONTENT_RANGE, format!("bytes */{}", file.size))], refusal).into_response()
+                );
+            }
+        };
+        let inline = self.inline && media::is_safe_inline(&file.media_type);
+        let response = response
+            .header(header::CONTENT_TYPE, &file.media_type)
+            .header(header::CONTENT_LENGTH, range.end - range.start)
+            .header(header::CONTENT_DISPOSITION, disposition::header(&file.name, inline))
+            .header(header::CONTENT_SECURITY_POLICY, SANDBOX)
+            .header(header::ACCEPT_RANGES, "bytes");
+        let body = match self.method {
+            Method::HEAD => Body::empty(),
+            _ => Body::from_stream(self.app.files.read(&file, range).await?),
+        };
+        response.body(body).map_err(Error::internal)
+    }
+
+    /// A server may ignore `Range`, and this one does when it is malformed or asks for several parts.
+    fn range(&self, etag: &ETag, size: u64) -> Wanted {
+        let changed = self.headers.contains_key(header::IF_RANGE)
+            && self
+                .headers
+                .typed_get::<IfRange>()
+                .is_none_or(|condition| condition.is_modified(Some(etag), None));
+        let header =
+            self.headers.get(header::RANGE).and_then(|range| range.to_str().ok()).filter(|_| !changed);
+        let Some(ranges) = header.and_then(|range| http_range_header::parse_range_header(range).ok()) else {
+            return Wanted::Whole;
+        };
+        match ranges.validate(size).as_deref() {
+            Ok([range]) => Wanted::Part(*range.start()..range.end() + 1),
+            // A player asks for `0-` of any file, and an empty one must still be served.
+            Err(RangeUnsatisfiableError::Unsatisfiable) if size > 0 => Wanted::PastTheEnd,
+            _ => Wanted::Whole,
+        }
+    }
+}
+
+enum Wanted {
+    Whole,
+    Part(Range<u64>),
+    PastTheEnd,
+}

@@ -1,0 +1,70 @@
+//! The OpenAPI document, completed with what all routes have in common, and the page that shows it.
+
+use axum::Router;
+use axum::response::Redirect;
+use axum::routing::get;
+use serde_json::{Value, json};
+use utoipa::PartialSchema;
+use utoipa::openapi::OpenApi;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::App;
+use super::reply::Problem;
+use crate::error::Result;
+
+pub(super) fn complete(document: &OpenApi) -> Result<Value> {
+    let mut document = serde_json::to_value(document)?;
+    document["info"] = json!({
+        "title": "Attaché",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "license": { "name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE") },
+    });
+    document["components"]["schemas"]["Problem"] = serde_json::to_value(Problem::schema())?;
+    document["components"]["securitySchemes"] = json!({ "bearer": { "type": "http", "scheme": "bearer", "description": "The admin key, a tenant's key or a token." } });
+    for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
+        for (method, operation) in operations.as_object_mut().into_iter().flatten() {
+            complete_operation(path, method, operation);
+        }
+    }
+    Ok(document)
+}
+
+fn complete_operation(path: &str, method: &str, operation: &mut Value) {
+    let parameter = |name: &str, place: &str, description: &str| json!({ "name": name, "in": place, "required": place == "path", "description": description, "schema": { "type": "string" } });
+    let segments = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let mut parameters: Vec<Value> = segments.map(|name| parameter(name, "path", "")).collect();
+    parameters.extend(operation["parameters"].as_array().cloned().unwrap_or_default());
+    if path.starts_with("/v1/tenants/") && (method != "get" || path.contains("/uploads")) {
+        parameters.push(parameter(
+            "Attache-Subject",
+            "header",
+            "With a key: the user for whom the back end acts.",
+        ));
+    }
+    if operation["requestBody"]["content"].get("multipart/form-data").is_some() {
+        parameters.push(parameter(
+            "Idempotency-Key",
+            "header",
+            "A repeat with the same key takes effect once.",
+        ));
+        parameters.push(parameter(
+            "Content-Digest",
+            "header",
+            "RFC 9530, over the whole body: `sha-256=:BASE64:`.",
+        ));
+    }
+    operation["parameters"] = parameters.into();
+    operation["security"] = if path.starts_with("/v1/") { json!([{ "bearer": [] }]) } else { json!([]) };
+    operation["responses"]["default"] = json!({
+        "description": "A refusal or a failure.",
+        "content": { "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
+    });
+}
+
+pub(super) fn routes(document: Value) -> Router<App> {
+    // The validator would send the document's address to another host.
+    let config = Config::new(["../openapi.json"]).validator_url("none").use_base_layout();
+    Router::from(SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(config))
+        .route("/", get(async || Redirect::temporary("docs/")))
+}

@@ -1,0 +1,40 @@
+use super::prelude::*;
+use crate::access::BackEnd;
+use crate::files::catalog::{self, FileDetail, Filter};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(list_files)).routes(routes!(get_file, erase_file))
+}
+
+/// List the tenant's files in any state
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/files", tag = "Files", params(Filter, Paging),
+    responses((status = 200, description = "The files, oldest first.", body = Page<FileDetail>)))]
+async fn list_files(
+    app: State<App>,
+    caller: BackEnd,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<FileDetail>>> {
+    app.db.read(move |tx| catalog::list(tx, &caller, &filter, &paging)).await.map(Json)
+}
+
+/// Read a file's state and history
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/files/{file}", tag = "Files",
+    responses((status = 200, description = "The file.", body = FileDetail)))]
+async fn get_file(app: State<App>, caller: BackEnd, segments: Segments) -> Result<Json<FileDetail>> {
+    app.db.read(move |tx| catalog::get(tx, &caller, segments.id("file")?)).await.map(Json)
+}
+
+/// Erase a file that nothing holds
+///
+/// Such as a deleted file that is still kept. It cannot be undone, with or without `permanent`.
+#[utoipa::path(
+    delete,
+    path = "/v1/tenants/{tenant}/files/{file}",
+    tag = "Files",
+    params(Permanence),
+    responses(Removed)
+)]
+async fn erase_file(app: State<App>, caller: BackEnd, segments: Segments) -> Result<Removed> {
+    app.files.erase_unheld(&caller, segments.id("file")?).await.map(Removed::from)
+}

@@ -1,0 +1,36 @@
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+
+use super::prelude::*;
+use crate::db::params;
+use crate::error::Code;
+use crate::maintenance::status;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(metrics))
+}
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "Operations", responses((status = 200, description = "It is.", body = String)))]
+async fn alive() -> &'static str {
+    "ok\n"
+}
+
+/// Whether the database and the store answer
+#[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "Both do.", body = String)))]
+async fn ready(app: State<App>) -> Result<&'static str> {
+    let database = app.db.read(|tx| tx.exists("SELECT version FROM attache_migrations LIMIT 1", params![]));
+    match tokio::try_join!(database, app.files.store.identity())? {
+        (_, Some(_)) => Ok("ok\n"),
+        (_, None) => Err(Code::StoreUnavailable.because("The store has lost its id. Is it still mounted?")),
+    }
+}
+
+/// Prometheus metrics
+#[utoipa::path(get, path = "/metrics", tag = "Operations",
+    responses((status = 200, description = "The metrics.", body = String, content_type = "application/openmetrics-text")))]
+async fn metrics(app: State<App>) -> Result<Response> {
+    let status = app.db.snapshot(status::of_deployment).await.ok();
+    let text = app.metrics().render(status.as_ref())?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+}

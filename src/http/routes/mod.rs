@@ -1,0 +1,51 @@
+//! The routes, a file per resource. A handler's doc comment is its text in the OpenAPI document.
+
+mod admin;
+mod credentials;
+mod files;
+mod health;
+mod record_files;
+mod record_types;
+mod records;
+mod settings;
+mod tenants;
+mod uploads;
+
+use utoipa_axum::router::OpenApiRouter;
+
+use super::App;
+
+/// Everything under `/v1`. The guard stands before all of it.
+pub(super) fn guarded() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(records::routes())
+        .merge(record_files::routes())
+        .merge(record_types::routes())
+        .merge(uploads::routes())
+        .merge(tenants::routes())
+        .merge(credentials::routes())
+        .merge(files::routes())
+        .merge(settings::routes())
+        .merge(admin::routes())
+}
+
+/// What a probe or a scraper reads without a credential.
+pub(super) fn open() -> OpenApiRouter<App> {
+    health::routes()
+}
+
+/// What nearly every file here needs.
+mod prelude {
+    pub use axum::Json;
+    pub use axum::extract::State;
+    pub use axum::http::StatusCode;
+    pub use axum::response::Response;
+    pub use utoipa_axum::router::OpenApiRouter;
+    pub use utoipa_axum::routes;
+
+    pub(super) use crate::error::Result;
+    pub(super) use crate::http::App;
+    pub(super) use crate::http::extract::{JsonBody, Query, Repeatable, Segments};
+    pub(super) use crate::http::reply::{Permanence, Removed, written};
+    pub(super) use crate::page::{Items, Page, Paging};
+}

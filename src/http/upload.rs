@@ -1,0 +1,81 @@
+//! Sending bytes, on every route that takes them: a form, or else the body is the file.
+
+use async_trait::async_trait;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use bytes::Bytes;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::body::BodyReader;
+use super::extract::{Query, header_text};
+use super::form::Form;
+use crate::error::{Code, Error, Result};
+use crate::files::{Announced, Chunks, Intake};
+use crate::media::FileName;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Named {
+    /// The file's name, when the body is the file. Not with a form.
+    name: Option<String>,
+}
+
+/// A file's bytes.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub(super) struct Binary(#[expect(dead_code, reason = "only describes a body")] Vec<u8>);
+
+/// One or more files. A part may have any name.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only describes a body")]
+pub(super) struct FileForm {
+    file: Vec<Binary>,
+}
+
+pub(super) struct Sent(pub Box<dyn Intake>);
+
+impl FromRequest<App> for Sent {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let (mut parts, body) = request.into_parts();
+        let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
+        let content_type = header_text(&parts.headers, "Content-Type")?.unwrap_or_default().to_owned();
+        let body = BodyReader::new(Request::from_parts(parts, body), app.config.idle_timeout)?;
+        if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {
+            return Ok(Self(Box::new(Whole { body, name: Some(name) })));
+        }
+        if name.is_some() {
+            return Err(Code::Malformed
+                .because("A form names its own files. Send a form or `?name=`, not both.")
+                .at("name"));
+        }
+        Ok(Self(Box::new(Form::new(body, &content_type)?)))
+    }
+}
+
+/// A body that is one file.
+struct Whole {
+    body: BodyReader,
+    /// The query's `name`, until the file has been announced.
+    name: Option<Option<String>>,
+}
+
+#[async_trait]
+impl Chunks for Whole {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        self.body.chunk().await
+    }
+}
+
+#[async_trait]
+impl Intake for Whole {
+    async fn next_file(&mut self) -> Result<Option<Announced>> {
+        let Some(name) = self.name.take() else { return Ok(None) };
+        let name = name.ok_or_else(|| {
+            Code::NoFile.because("Name the file with `?name=`, or send multipart/form-data.").at("name")
+        })?;
+        Ok(Some(Announced { name: FileName::uploaded(&name)?, part: None, size: self.body.remaining() }))
+    }
+}

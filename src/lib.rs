@@ -1,0 +1,26 @@
+//! Attaché: the attachment service that never loses, leaks or strands a file.
+//!
+//! The crate is the `attache` command. Applications talk to it over HTTP.
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod access;
+mod alarms;
+mod app;
+mod cli;
+mod clock;
+mod db;
+mod error;
+mod failpoint;
+mod files;
+mod http;
+mod label;
+mod maintenance;
+mod media;
+mod page;
+mod records;
+mod settings;
+mod store;
+mod tenants;
+
+pub use cli::main;
