@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Finds the programs that the tests need, and installs those that are missing under target/tools.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${ATTACHE_TOOLS:-$root/target/tools}
+
+missing() {
+    echo "The tests need $1" >&2
+    exit 1
+}
+
+# Succeeds only where it may install without asking: as root on Debian or Ubuntu.
+apt_install() {
+    [[ $EUID -eq 0 ]] && command -v apt-get >/dev/null &&
+        apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+need_postgres() {
+    if ! command -v initdb >/dev/null; then
+        compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql ||
+            missing "PostgreSQL 14 or later, with initdb on the PATH: 'apt install postgresql' or 'brew install postgresql'."
+        PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1):$PATH
+    fi
+}
+
+# PostgreSQL refuses to run as root.
+as_database_user() {
+    if [[ $EUID -eq 0 ]]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
+}
+
+need_minio() {
+    PATH=$PATH:$tools/minio/bin
+    command -v minio >/dev/null && return
+    local installer
+    installer=$(command -v micromamba mamba conda | head -1) || true
+    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/minio" -c conda-forge minio-server >/dev/null && return
+    missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
+}

@@ -1,0 +1,25 @@
+//! Every test here starts the real `attache` binary and uses it as a client or an operator would.
+//!
+//! A test inside `on_both!` runs twice: as `local` on SQLite and a directory, and as `scaled` on
+//! PostgreSQL and S3. The second needs `scripts/test`, and is ignored by a plain `cargo test`.
+
+#[macro_use]
+mod support;
+
+mod access;
+mod cleanup;
+mod command;
+mod crashes;
+mod downloads;
+mod imports;
+mod layers;
+mod media;
+mod names;
+mod races;
+mod reconcile;
+mod records;
+mod requests;
+mod routes;
+mod saves;
+mod settings;
+mod tenants;

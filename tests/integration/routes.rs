@@ -1,0 +1,192 @@
+//! Every route in the OpenAPI document, with every kind of wrong caller and with the right one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::support::*;
+
+/// The least that a route takes.
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Nothing,
+    Admin,
+    Key,
+    /// A token with this right, and the owner in its scope.
+    Right(&'static str),
+    /// A token that can write, whatever its scope.
+    Uploader,
+}
+use Needs::*;
+
+/// The route, what it needs, its query and body, and the status that the right caller gets.
+/// `T` and `R` stand for a tenant's and a record's path.
+#[rustfmt::skip]
+const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
+    ("GET /healthz", Nothing, "", "", 200),
+    ("GET /readyz", Nothing, "", "", 200),
+    ("GET /metrics", Nothing, "", "", 200),
+    ("GET T/records", Right("read"), "", "", 200),
+    ("GET T/records/{type}", Right("read"), "", "", 200),
+    ("GET R", Right("read"), "", "", 200),
+    ("PATCH R", Right("write"), "", r#"{"data": {"a": 1}}"#, 200),
+    ("DELETE R", Right("delete"), "", "", 204),
+    ("POST R/files", Right("write"), "?name=a.txt", "a", 201),
+    ("GET R/files/{file}", Right("read"), "", "", 200),
+    ("PATCH R/files/{file}", Right("write"), "", r#"{"name": "b"}"#, 200),
+    ("DELETE R/files/{file}", Right("delete"), "", "", 204),
+    ("DELETE R/files/{file}", Key, "?permanent=true", "", 204),
+    ("GET R/files/{file}/content", Right("read"), "", "", 200),
+    ("GET R/fields/{field}/content", Right("read"), "", "", 200),
+    ("GET /v1/record-types", Key, "", "", 200),
+    ("PUT /v1/record-types/{type}", Admin, "", r#"{"fields": {"file": {}}}"#, 200),
+    ("GET /v1/record-types/{type}", Key, "", "", 200),
+    ("DELETE /v1/record-types/{type}", Admin, "", "", 204),
+    ("POST T/uploads", Uploader, "?name=a.txt", "a", 201),
+    ("GET T/uploads/{upload}", Uploader, "", "", 200),
+    ("DELETE T/uploads/{upload}", Uploader, "", "", 204),
+    ("GET /v1/tenants", Admin, "", "", 200),
+    ("GET T", Key, "", "", 200),
+    ("POST T/keys", Key, "", "", 201),
+    ("GET T/keys", Key, "", "", 200),
+    ("DELETE T/keys/{key}", Key, "", "", 204),
+    ("POST T/tokens", Key, "", r#"{"subject": "u", "scope": [], "can": ["read"]}"#, 201),
+    ("DELETE T/tokens", Key, "", "", 204),
+    ("GET T/files", Key, "", "", 200),
+    ("GET T/files/{file}", Key, "", "", 200),
+    ("DELETE T/files/{file}", Key, "", "", 409),
+    ("GET /v1/settings", Admin, "", "", 200),
+    ("PATCH /v1/settings", Admin, "", "{}", 200),
+    ("GET T/settings", Key, "", "", 200),
+    ("PATCH T/settings", Admin, "", "{}", 200),
+    ("GET /v1/admin/status", Admin, "", "", 200),
+    ("POST /v1/admin/cleanup", Admin, "", "", 200),
+    ("POST /v1/admin/reconcile", Admin, "?dry_run=true", "", 200),
+    ("GET /v1/admin/dead-letters", Admin, "", "", 200),
+    ("POST /v1/admin/dead-letters/{file}/retry", Admin, "", "", 404),
+    ("DELETE T", Admin, "", "", 202),
+];
+const RIGHTS: [&str; 4] = ["read", "write", "delete", "purge"];
+const OTHER: &str = "/v1/tenants/other";
+
+fn spelt_out(route: &str) -> String {
+    route.replace(" R", " T/records/{type}/{id}").replace(" T", " /v1/tenants/{tenant}")
+}
+
+/// One of each thing that a path can name.
+fn things(server: &Client) -> BTreeMap<&'static str, String> {
+    let fixed = [("tenant", "acme"), ("type", "job"), ("id", "42"), ("field", "file")];
+    let made = [
+        ("file", server.attach(R, "file", "a.txt", "a")),
+        ("upload", server.acting_for("u1").stage("a.txt", "a")),
+        ("key", text(&server.post(&format!("{T}/keys"), json!({})).json(201)["id"])),
+    ];
+    fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(made).collect()
+}
+
+on_both!(
+    fn every_route_checks_its_caller(d: Deployment) {
+        let server = d.serve();
+        let (key, other_key) = (server.key_for(T), server.key_for(OTHER));
+        for &(route, needs, query, body, success) in ROUTES {
+            let (route, things) = (spelt_out(route), things(&server));
+            let (method, pattern) = route.split_once(' ').unwrap();
+            let expect = |client: &Client, changed: &[(&str, &str)], status: u16, who: &str| {
+                let values =
+                    changed.iter().copied().chain(things.iter().map(|(name, value)| (*name, value.as_str())));
+                let path = values.fold(pattern.to_owned(), |path, (name, value)| {
+                    path.replace(&format!("{{{name}}}"), value)
+                });
+                for method in [method].into_iter().chain((method == "GET").then_some("HEAD")) {
+                    let reply = client.request(method, &format!("{path}{query}")).bytes(body).send();
+                    assert_eq!(reply.status, status, "{method} {pattern}{query} as {who}: {}", reply.text());
+                }
+            };
+            if needs == Nothing {
+                expect(&server.with(""), &[], success, "nobody");
+                continue;
+            }
+            let (own, in_tenant) = (["records/job/42"], pattern.contains("{tenant}"));
+            expect(&server.with(""), &[], 401, "nobody");
+            expect(&server.with("atk_unknown"), &[], 401, "an unknown key");
+            if in_tenant {
+                expect(&other_key, &[], 404, "another tenant's key");
+                expect(
+                    &server.token("u1", &own, &RIGHTS),
+                    &[("tenant", "other")],
+                    404,
+                    "a token in another tenant",
+                );
+                if ["{file}", "{upload}", "{key}"].iter().any(|id| pattern.contains(id)) {
+                    expect(
+                        &other_key.acting_for("u1"),
+                        &[("tenant", "other")],
+                        404,
+                        "another tenant, under its own URL",
+                    );
+                }
+            }
+            if pattern.contains("{id}/files/{file}") {
+                expect(&key, &[("id", "43")], 404, "the wrong record");
+                expect(&key, &[("type", "invoice")], 404, "the wrong type");
+            }
+            let without = |right| RIGHTS.into_iter().filter(|other| *other != right).collect::<Vec<_>>();
+            let entitled = match needs {
+                Right(right) => {
+                    expect(
+                        &server.token("u1", &["areas/elsewhere"], &RIGHTS),
+                        &[],
+                        404,
+                        "a token for something else",
+                    );
+                    if pattern.contains("{id}") {
+                        expect(
+                            &server.token("u1", &["records/job/4"], &RIGHTS),
+                            &[],
+                            404,
+                            "a token for another record",
+                        );
+                    }
+                    expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");
+                    server.token("u1", &own, &[right])
+                }
+                Uploader => {
+                    if pattern.contains("{upload}") {
+                        expect(&server.token("u2", &own, &RIGHTS), &[], 404, "another user");
+                    }
+                    expect(
+                        &server.token("u1", &own, &without("write")),
+                        &[],
+                        403,
+                        "a token without the right",
+                    );
+                    server.token("u1", &[], &["write"])
+                }
+                _ => {
+                    expect(&server.token("u1", &own, &RIGHTS), &[], 403, "a token");
+                    if needs == Admin {
+                        expect(&key, &[], 403, "a tenant's key");
+                    }
+                    if needs == Admin { server.clone() } else { key.clone() }
+                }
+            };
+            expect(&entitled, &[], success, "the right caller");
+        }
+    }
+);
+
+#[test]
+fn every_documented_route_has_a_row() {
+    let server = Deployment::local().serve();
+    let document = server.with("").get("/openapi.json").json(200);
+    let operations = document["paths"].as_object().unwrap().iter().flat_map(|(path, operations)| {
+        operations.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    assert_eq!(
+        operations.collect::<BTreeSet<_>>(),
+        ROUTES.iter().map(|(route, ..)| spelt_out(route)).collect()
+    );
+    for reference in document.to_string().split("\"#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(document["components"]["schemas"].get(name).is_some(), "the schema {name} is missing");
+    }
+    assert!(server.with("").get("/docs").is(200).text().contains("swagger"));
+}

@@ -1,0 +1,61 @@
+//! The check that ends every test: once cleanup has had its time, rows and bytes agree exactly.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use object_store::signer::{SignedUrlOptions, Signer};
+
+use super::{Client, DAY, Deployment, HOUR, block_on};
+
+/// Each query lists what must not exist.
+const CONTRADICTIONS: [&str; 3] = [
+    "SELECT id, state FROM files WHERE state NOT IN ('attached', 'retired', 'discarded')",
+    "SELECT id FROM files WHERE state = 'attached' AND id NOT IN (SELECT file_id FROM record_files)",
+    "SELECT file_id FROM record_files WHERE file_id NOT IN (SELECT id FROM files WHERE state = 'attached')",
+];
+
+impl Deployment {
+    pub fn audit(&self, admin: &Client) {
+        // Uploads expire, and then their grace period ends.
+        for span in [2 * DAY, 2 * HOUR] {
+            self.advance(span);
+            admin.cleanup();
+        }
+        for query in CONTRADICTIONS {
+            assert_eq!(self.sql(query), Vec::<Vec<String>>::new(), "{query}");
+        }
+        let rows = self.sql("SELECT id, state, blake3 FROM files WHERE state <> 'discarded'");
+        let prefix = |state: &str| if state == "retired" { "deleted" } else { "live" };
+        let expected: BTreeMap<String, String> =
+            rows.iter().map(|row| (format!("{}/{}", prefix(&row[1]), row[0]), row[2].clone())).collect();
+        let short =
+            |key: &str| format!("{}/{}", key.split('/').next().unwrap(), key.rsplit('/').next().unwrap());
+        let stored: BTreeMap<String, String> =
+            self.stored().iter().map(|(key, bytes)| (short(key), blake3::hash(bytes).to_string())).collect();
+        assert_eq!(stored, expected, "the store is not what the rows say");
+
+        let counted = self.sql("SELECT COALESCE(SUM(files), 0), COALESCE(SUM(bytes), 0) FROM usage");
+        assert_eq!(
+            counted,
+            self.sql("SELECT COUNT(*), COALESCE(SUM(size), 0) FROM files WHERE state = 'attached'"),
+            "usage"
+        );
+        assert_eq!(self.open_multipart_uploads(), 0);
+    }
+
+    pub fn open_multipart_uploads(&self) -> usize {
+        if self.s3.is_none() {
+            return 0;
+        }
+        let query = SignedUrlOptions::new().with_query([("uploads", "")]);
+        let url = block_on(self.bucket().signed_url_opts(
+            reqwest::Method::GET,
+            &"".into(),
+            Duration::from_secs(60),
+            &query,
+        ))
+        .unwrap();
+        let listing = super::HTTP.get(url).send().unwrap().error_for_status().unwrap().text().unwrap();
+        listing.matches(&format!("<Key>{}/", self.name)).count()
+    }
+}

@@ -1,0 +1,78 @@
+use crate::support::*;
+
+const OTHER: &str = "/v1/tenants/other/records/job/42";
+
+/// Every value in every table, as one text.
+fn everything(d: &Deployment) -> String {
+    let tables = match d.postgres {
+        Some(_) => d.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'attache'"),
+        None => d.sql("SELECT name FROM sqlite_schema WHERE type = 'table'"),
+    };
+    tables.iter().map(|table| d.sql(&format!("SELECT * FROM {}", table[0])).concat().join(" ")).collect()
+}
+
+on_both!(
+    fn nothing_of_an_erased_tenant_is_left(d: Deployment) {
+        let server = d.serve();
+        let kept = server.attach(OTHER, "file", "kept.txt", "kept");
+        let (key, token) = (server.key_for(T), server.token("secret-user", &["records"], &["read", "write"]));
+        let [retired, detached, _] =
+            [1, 2, 3].map(|number| token.attach(R, "file", &format!("secret-{number}"), "secret"));
+        server.delete(&format!("{R}/files/{retired}")).is(204);
+        server.cleanup();
+        server.delete(&format!("{R}/files/{detached}")).is(204);
+        token.stage("secret-upload", "secret");
+        server
+            .request("PATCH", R)
+            .header("Idempotency-Key", "k")
+            .json(json!({"data": {"secret-data": 1}}))
+            .send()
+            .is(200);
+        server.patch(&format!("{T}/settings"), json!({"quota.bytes": 1000})).is(200);
+        server.delete(&format!("{T}/tokens?subject=secret-leaver")).is(204);
+        let id = d.sql("SELECT id FROM tenants WHERE name = 'acme'").concat().concat();
+        assert!(everything(&d).contains("secret-upload") && everything(&d).contains(&id));
+
+        server.delete(T).is(202);
+        server.delete(T).is(202);
+        assert_eq!(server.get(T).json(200)["erasing"]["files_left"], 4);
+        assert_eq!((key.get(R).status, token.get(R).status), (401, 401));
+        assert_eq!(
+            (
+                server.get(R).json(200)["revision"].clone(),
+                server.get(&format!("{T}/files")).json(200)["items"].clone()
+            ),
+            (json!(0), json!([]))
+        );
+        server.try_attach(R, "file", "a", "a").problem(409, "tenant_erasing");
+        server.post(&format!("{T}/keys"), json!({})).problem(409, "tenant_erasing");
+
+        assert_eq!(server.cleanup()["tenants_erased"], 1);
+        server.get(T).is(404);
+        let tables = everything(&d);
+        assert!(!["secret-", "acme", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
+        assert_eq!(d.stored().into_values().collect::<Vec<_>>(), [b"kept"]);
+        assert!(!d.stored_path(&format!("live/{id}")).exists());
+        assert_eq!(server.content(OTHER, &kept), b"kept");
+
+        server.attach(R, "file", "new.txt", "new");
+        assert_eq!(
+            (server.names(R, "file"), server.get(T).json(200)["quota_bytes"].clone()),
+            (vec!["new.txt".into()], json!(0))
+        );
+        assert_eq!((key.get(R).status, token.get(R).status), (401, 401));
+    }
+
+    fn an_erasure_waits_for_an_upload_under_way_and_refuses_it(d: Deployment) {
+        let server = d.serve();
+        let erase = || {
+            server.delete(T).is(202);
+            server.cleanup()["tenants_erased"].clone()
+        };
+        let (late, erased) =
+            d.overtake("write.streamed", || server.try_attach(R, "file", "late", "late"), erase);
+        late.problem(409, "tenant_erasing");
+        assert_eq!([erased, server.cleanup()["tenants_erased"].clone()], [0, 1]);
+        assert!(d.stored().is_empty());
+    }
+);
