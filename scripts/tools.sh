@@ -36,3 +36,15 @@ need_minio() {
     [[ -n $installer ]] && "$installer" create -q -y -p "$tools/minio" -c conda-forge minio-server >/dev/null && return
     missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
 }
+
+# Puts a Python with the example's packages and the linters first on the PATH.
+need_python() {
+    local requirements=$root/scripts/requirements.txt
+    if ! cmp -s "$requirements" "$tools/python/requirements.txt"; then
+        python3 -m venv "$tools/python" || { apt_install python3-venv && python3 -m venv "$tools/python"; } ||
+            missing "Python 3.11 or later with venv: 'apt install python3-venv'."
+        "$tools/python/bin/pip" install -q --disable-pip-version-check -r "$requirements"
+        cp "$requirements" "$tools/python/"
+    fi
+    PATH=$tools/python/bin:$PATH
+}

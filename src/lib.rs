@@ -22,5 +22,6 @@ mod records;
 mod settings;
 mod store;
 mod tenants;
+mod tracking;
 
 pub use cli::main;

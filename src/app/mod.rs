@@ -13,7 +13,7 @@ pub(crate) use self::admin_key::AdminKey;
 pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database};
 use crate::access::Admin;
-use crate::db::Db;
+use crate::db::{Db, Dialect};
 use crate::error::Result;
 use crate::files::{self, Files, Holder, Importer};
 use crate::maintenance::cleanup::{self, CleanupReport};
@@ -21,6 +21,7 @@ use crate::maintenance::reconcile::{self, Counts, Listener, Options};
 use crate::maintenance::{jobs, tenant_erase};
 use crate::records::{self, RecordHolder, Records};
 use crate::settings::Registry;
+use crate::tracking::ColumnHolder;
 
 #[derive(Clone)]
 pub(crate) struct Attache {
@@ -36,7 +37,10 @@ pub(crate) struct Attache {
 impl Attache {
     pub async fn open(config: Config, setup: Setup) -> Result<Self> {
         let (db, store) = open::open(&config, setup).await?;
-        let holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder)];
+        let mut holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder)];
+        if db.dialect() == Dialect::Postgres {
+            holders.push(Box::new(ColumnHolder));
+        }
         let files = Files::new(db.clone(), store, holders, Importer::new(&config.import_allow));
         let settings = Registry([&files::settings::ALL[..], &[&records::FILES_PER_RECORD]].concat());
         Ok(Self {

@@ -13,11 +13,24 @@ struct Migration {
 }
 
 /// A migration's version is its position, from 1. A released one never changes.
-const MIGRATIONS: &[Migration] = &[Migration {
-    sqlite: include_str!("../../migrations/sqlite/0001_core.sql"),
-    postgres: include_str!("../../migrations/postgres/0001_core.sql"),
-    oldest_reader: 1,
-}];
+const MIGRATIONS: &[Migration] = &[
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0001_core.sql"),
+        postgres: include_str!("../../migrations/postgres/0001_core.sql"),
+        oldest_reader: 1,
+    },
+    Migration {
+        sqlite: "",
+        postgres: concat!(
+            include_str!("../../migrations/postgres/0002_tracking/1_tables.sql"),
+            include_str!("../../migrations/postgres/0002_tracking/2_triggers.sql"),
+            include_str!("../../migrations/postgres/0002_tracking/3_checks.sql"),
+            include_str!("../../migrations/postgres/0002_tracking/4_track.sql"),
+        ),
+        // An older cleanup would not look into the columns.
+        oldest_reader: 2,
+    },
+];
 
 const LATEST: i64 = MIGRATIONS.len() as i64;
 

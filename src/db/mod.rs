@@ -8,6 +8,7 @@
 pub(crate) mod meta;
 mod migrate;
 mod postgres;
+mod postgres_tls;
 mod sqlite;
 mod value;
 

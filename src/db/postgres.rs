@@ -7,7 +7,6 @@ use bytes::BytesMut;
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError, Runtime};
 use tokio::runtime::Handle;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres_rustls::MakeRustlsConnect;
 use uuid::Uuid;
 
 use super::{Connection, Dialect, Driver, Mode, Row, Value, Work};
@@ -31,19 +30,13 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        // The driver knows no `verify-*` modes, but its `require` checks the certificate and host name here.
-        let url = url
-            .replace("sslmode=verify-full", "sslmode=require")
-            .replace("sslmode=verify-ca", "sslmode=require");
+        let (url, tls) = super::postgres_tls::configure(url)?;
         let mut config: tokio_postgres::Config = url.parse().map_err(|error| {
             Code::Misconfigured.because(format!("The database URL is not valid: {}.", root_cause(&error)))
         })?;
         if config.get_application_name().is_none() {
             config.application_name("attache");
         }
-        // A machine without certificates can still reach a database that uses no TLS.
-        let tls =
-            MakeRustlsConnect::with_native_certs().map_or_else(|_| trusting_nobody(), |(tls, _)| Ok(tls))?;
         let pool = Pool::builder(Manager::new(config, tls))
             .max_size(CONNECTIONS)
             .runtime(Runtime::Tokio1)
@@ -54,15 +47,6 @@ impl Postgres {
             .map_err(Error::internal)?;
         Ok(Self { pool })
     }
-}
-
-fn trusting_nobody() -> Result<MakeRustlsConnect> {
-    let provider =
-        rustls::crypto::CryptoProvider::get_default().ok_or_else(|| Error::internal("TLS is not set up"))?;
-    let config =
-        rustls::ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
-    let config = config.map_err(Error::internal)?.with_root_certificates(rustls::RootCertStore::empty());
-    Ok(MakeRustlsConnect::new(config.with_no_client_auth()))
 }
 
 #[async_trait::async_trait]

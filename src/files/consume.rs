@@ -256,6 +256,13 @@ fn count_failure(tx: &Tx<'_>, file: Uuid, error: &Error) -> Result<bool> {
         .map(|_| true)
 }
 
+/// Queues files that seem to be in use after all. The consumer's reference check has the last word.
+pub(crate) fn look_again(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
+    let queue =
+        |from| transition(tx, files, (from, State::Discarding), tx.now, Cause::system("seems to be in use"));
+    [State::Abandoned, State::Retired, State::Failed].into_iter().try_for_each(|from| queue(from).map(drop))
+}
+
 pub(crate) fn retry_dead_letter(tx: &Tx<'_>, file: Uuid) -> Result<()> {
     if transition(tx, &[file], (State::Failed, State::Discarding), tx.now, Cause::new("admin", "retried"))?
         .is_empty()

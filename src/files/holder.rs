@@ -19,6 +19,17 @@ pub(crate) struct References {
     pub unsure: Vec<Uuid>,
 }
 
+/// One page of what a holder found when it compared its references with its source of truth.
+#[derive(Debug, Default)]
+pub(crate) struct Mending {
+    /// Places where the two differed, and now agree or will after cleanup.
+    pub mended: Vec<String>,
+    /// Places that refer to a file which cannot be had.
+    pub dangling: Vec<String>,
+    /// The cursor of the next page.
+    pub next: Option<String>,
+}
+
 pub(crate) trait Holder: Send + Sync {
     /// Which of these files it refers to, each within the file's own tenant, whatever their state says.
     fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References>;
@@ -26,6 +37,16 @@ pub(crate) trait Holder: Send + Sync {
     /// Whether it holds the file without serving it, as the bin does.
     fn hides(&self, _tx: &Tx<'_>, _file: Uuid) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Raises or clears its own alarms. Every round of cleanup calls it.
+    fn inspect(&self, _tx: &Tx<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its part in reconciliation, for a holder whose references can change unseen.
+    fn mend(&self, _tx: &Tx<'_>, _cursor: Option<&str>, _dry_run: bool) -> Result<Mending> {
+        Ok(Mending::default())
     }
 
     /// Refuses if it holds files of the tenant that only the application may let go.

@@ -27,15 +27,15 @@ use prometheus_client::metrics::counter::Counter;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::batch::{Batch, Budget, Destination, Written};
-pub(crate) use self::consume::{Consumed, retry_dead_letter};
+pub(crate) use self::consume::{Consumed, look_again, retry_dead_letter};
 pub(crate) use self::erase::Erased;
 pub(crate) use self::file::{COLUMNS, Fate, File, FileView, Verdict, find, ids, load, move_to_field, rename};
-pub(crate) use self::holder::{Holder, Reference, References};
+pub(crate) use self::holder::{Holder, Mending, Reference, References};
 pub(crate) use self::import::Importer;
 pub(crate) use self::intake::{Announced, Chunks, Intake, Rules, Slot};
 pub(crate) use self::lease::{LEASE, any_live_lease, break_leases};
 pub(crate) use self::read::Readable;
-pub(crate) use self::save::{Source, Wanted};
+pub(crate) use self::save::{Origin, Source, Wanted};
 pub(crate) use self::state::{Cause, State, attach, detach};
 use crate::db::Db;
 use crate::store::SharedStore;

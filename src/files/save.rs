@@ -5,12 +5,14 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use url::Url;
+use uuid::Uuid;
 
-use super::idempotency::Attempt;
+use super::idempotency::{Attempt, IdempotencyKey};
 use super::intake::check_size;
 use super::settings::{self, SAVE_CONCURRENCY, SAVE_DEADLINE_SECONDS};
 use super::uploads::{self, OwnUpload};
 use super::{Announced, Batch, File, Files, Readable, Slot, Written, load};
+use super::{Cause, Intake};
 use crate::access::BackEnd;
 use crate::db::Tx;
 use crate::error::{Code, Result};
@@ -32,6 +34,12 @@ pub(crate) struct Wanted {
     /// By default the source's own.
     pub name: Option<FileName>,
     pub slot: Slot,
+}
+
+/// The new files of a request that may send bytes or name an upload.
+pub(crate) enum Origin<'a> {
+    Bytes(&'a mut dyn Intake),
+    Upload { id: Uuid, name: Option<FileName> },
 }
 
 impl Source {
@@ -70,6 +78,38 @@ impl Files {
 }
 
 impl Batch {
+    /// `upload` or `save`, whichever the origin calls for.
+    pub async fn take<T: Serialize>(
+        self,
+        origin: Origin<'_>,
+        key: Option<IdempotencyKey>,
+        mut admit: impl FnMut(&Announced) -> Result<Slot> + Send,
+        body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
+    ) -> Result<Written> {
+        let (id, name) = match origin {
+            Origin::Bytes(intake) => return self.upload(intake, key, admit, body).await,
+            Origin::Upload { id, name } => (id, name),
+        };
+        let (files, caller) = (self.files.clone(), self.caller.clone());
+        let attempt = key.map(|key| key.with_request(&id)).transpose()?;
+        let save = async {
+            let upload = files
+                .db
+                .read(move |tx| OwnUpload::find(tx, &caller, id))
+                .await
+                .map_err(|error| error.at("upload"))?;
+            let name = name.map_or_else(|| FileName::typed(&upload.name), Ok)?;
+            let slot = admit(&Announced { name: name.clone(), part: None, size: Some(upload.size) })?;
+            self.save(
+                vec![Wanted { source: Source::Upload(upload), name: Some(name), slot }],
+                attempt.clone(),
+                body,
+            )
+            .await
+        };
+        files.once(attempt.clone(), save).await
+    }
+
     /// Makes a file of each source, in order, and commits them with `body`. Only success uses up the uploads.
     pub async fn save<T: Serialize>(
         self,
@@ -97,7 +137,7 @@ impl Batch {
             self.commit(prepared, attempt, move |tx, files| {
                 let mut seen = std::collections::HashSet::new();
                 for (upload, slot) in staged.iter().filter(|(upload, _)| seen.insert(upload.id)) {
-                    slot.blame(uploads::give_up(tx, upload, grace, super::Cause::new(&actor, "saved")))?;
+                    slot.blame(uploads::give_up(tx, upload, grace, Cause::new(&actor, "saved")))?;
                 }
                 body(tx, files)
             })

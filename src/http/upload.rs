@@ -5,13 +5,14 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
 
 use super::App;
 use super::body::BodyReader;
 use super::extract::{Query, header_text};
 use super::form::Form;
 use crate::error::{Code, Error, Result};
-use crate::files::{Announced, Chunks, Intake};
+use crate::files::{Announced, Chunks, Intake, Origin};
 use crate::media::FileName;
 
 #[derive(Deserialize, IntoParams)]
@@ -52,6 +53,44 @@ impl FromRequest<App> for Sent {
                 .at("name"));
         }
         Ok(Self(Box::new(Form::new(body, &content_type)?)))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct FromUpload {
+    /// Use this staged upload, and send no body.
+    upload: Option<Uuid>,
+}
+
+/// For a route that also takes `?upload=`.
+pub(super) enum SentOrStaged {
+    Sent(Sent),
+    Staged(Uuid, Option<FileName>),
+}
+
+impl SentOrStaged {
+    pub fn origin(&mut self) -> Origin<'_> {
+        match self {
+            Self::Sent(Sent(intake)) => Origin::Bytes(&mut **intake),
+            Self::Staged(id, name) => Origin::Upload { id: *id, name: name.clone() },
+        }
+    }
+}
+
+impl FromRequest<App> for SentOrStaged {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let (mut parts, body) = request.into_parts();
+        let Query(FromUpload { upload }) = Query::from_request_parts(&mut parts, app).await?;
+        let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
+        let request = Request::from_parts(parts, body);
+        let Some(upload) = upload else { return Sent::from_request(request, app).await.map(Self::Sent) };
+        if BodyReader::new(request, app.config.idle_timeout)?.chunk().await?.is_some() {
+            return Err(Code::Malformed.because("Send a body or `?upload=`, not both.").at("upload"));
+        }
+        Ok(Self::Staged(upload, name.as_deref().map(FileName::uploaded).transpose()?))
     }
 }
 

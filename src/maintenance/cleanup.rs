@@ -25,7 +25,8 @@ pub(crate) struct CleanupReport {
 
 /// Works until nothing is due, or the store turns out to be down.
 pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
-    let db = &files.db;
+    let (db, lifecycle) = (&files.db, files.clone());
+    db.write_unsynced(move |tx| lifecycle.holders.iter().try_for_each(|holder| holder.inspect(tx))).await?;
     let mut report = CleanupReport { settled: files.settle_overdue().await?, ..CleanupReport::default() };
     loop {
         let swept = db.write(sweep::sweep).await?;

@@ -4,9 +4,9 @@ use uuid::Uuid;
 
 use crate::access::{self, Admin};
 use crate::db::Tx;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::files::{Consumed, Files, catalog, erase, idempotency, usage};
-use crate::{failpoint, settings, tenants};
+use crate::{alarms, failpoint, settings, tenants};
 
 /// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
 pub(crate) async fn begin(files: &Files, _: &Admin, name: String) -> Result<()> {
@@ -27,6 +27,9 @@ pub(crate) async fn begin(files: &Files, _: &Admin, name: String) -> Result<()> 
 pub(super) async fn resume_all(files: &Files, consumed: &mut Consumed) -> Result<u64> {
     let mut erased = 0;
     for tenant in files.db.read(tenants::closed).await? {
+        if is_held_after_all(files, tenant).await? {
+            continue;
+        }
         forget_holders(files, tenant).await?;
         failpoint::hit("tenant.unlinked").await?;
         let mut after = Uuid::nil();
@@ -42,6 +45,19 @@ pub(super) async fn resume_all(files: &Files, consumed: &mut Consumed) -> Result
         erased += u64::from(finish(files, tenant).await?);
     }
     Ok(erased)
+}
+
+/// The reference check can find a file in a column that no trigger saw. Then the erasure waits, with an alarm.
+async fn is_held_after_all(files: &Files, tenant: Uuid) -> Result<bool> {
+    let lifecycle = files.clone();
+    let check = move |tx: &Tx<'_>| {
+        let refusal = match lifecycle.holders.iter().try_for_each(|holder| holder.allow_erasing(tx, tenant)) {
+            Err(error) if error.code == Code::FileHeld => Some(error.detail),
+            allowed => allowed.map(|()| None)?,
+        };
+        alarms::set(tx, &format!("erasure of {tenant}"), refusal.as_deref()).map(|()| refusal.is_some())
+    };
+    files.db.write_unsynced(check).await
 }
 
 async fn forget_holders(files: &Files, tenant: Uuid) -> Result<()> {

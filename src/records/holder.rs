@@ -28,7 +28,7 @@ impl Holder for RecordHolder {
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
         let references = tx.execute(
-            "DELETE FROM record_files WHERE file_id IN (SELECT file_id FROM record_files WHERE tenant_id = ?1 LIMIT ?2)",
+            "DELETE FROM record_files WHERE file_id IN (SELECT file_id FROM record_files WHERE tenant_id = ?1 AND column_id IS NULL LIMIT ?2)",
             params![tenant, BATCH],
         )?;
         let records = tx.execute(

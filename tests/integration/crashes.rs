@@ -179,7 +179,14 @@ on_both!(
 
 #[test]
 fn during_reconciliation() {
-    for point in ["reconcile.decided", "store.relocate", "store.purge", "store.remove", "reconcile.settled"] {
+    for point in [
+        "reconcile.decided",
+        "store.relocate",
+        "store.purge",
+        "store.remove",
+        "reconcile.settled",
+        "reconcile.scanned",
+    ] {
         let d = Deployment::local();
         let server = d.serve();
         let [unpromoted, quarantined, erased] =

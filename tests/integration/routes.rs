@@ -43,6 +43,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("POST T/uploads", Uploader, "?name=a.txt", "a", 201),
     ("GET T/uploads/{upload}", Uploader, "", "", 200),
     ("DELETE T/uploads/{upload}", Uploader, "", "", 204),
+    ("POST T/prepared", Uploader, "?type=job&field=file&name=a.txt", "a", 201),
     ("GET /v1/tenants", Admin, "", "", 200),
     ("GET T", Key, "", "", 200),
     ("POST T/keys", Key, "", "", 201),
@@ -168,6 +169,7 @@ on_both!(
                     if needs == Admin { server.clone() } else { key.clone() }
                 }
             };
+            let success = if pattern.ends_with("/prepared") && d.postgres.is_none() { 409 } else { success };
             expect(&entitled, &[], success, "the right caller");
         }
     }

@@ -4,6 +4,7 @@ mod admin;
 mod credentials;
 mod files;
 mod health;
+mod prepared;
 mod record_files;
 mod record_types;
 mod records;
@@ -22,6 +23,7 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(record_files::routes())
         .merge(record_types::routes())
         .merge(uploads::routes())
+        .merge(prepared::routes())
         .merge(tenants::routes())
         .merge(credentials::routes())
         .merge(files::routes())

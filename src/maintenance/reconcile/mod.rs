@@ -13,10 +13,10 @@ use uuid::Uuid;
 
 use self::census::Census;
 use super::jobs;
-use crate::alarms;
 use crate::error::Result;
 use crate::files::{self, File, Files, catalog};
 use crate::store::{Found, Key, Place};
+use crate::{alarms, failpoint};
 
 pub(crate) const JOB: &str = "reconcile";
 const ROWS_AT_ONCE: usize = 5000;
@@ -48,13 +48,13 @@ pub(crate) struct Counts {
     pub promoted: u64,
     /// Files of requests that died.
     pub staging_purged: u64,
-    /// Files whose erasure or retirement did not commit.
+    /// Files whose erasure or retirement did not commit, and references that changed unseen.
     pub restored: u64,
     /// Erased files whose purge was cut short.
     pub quarantine_purged: u64,
     /// Plain files that no row knows. They are kept.
     pub unknown: u64,
-    /// Rows whose bytes are under none of their names.
+    /// Rows whose bytes are under none of their names, and ids in tracked columns that name no usable file.
     pub missing: u64,
     /// Links and special files.
     pub r#unsafe: u64,
@@ -85,7 +85,9 @@ pub(crate) async fn run(files: &Files, options: Options, listener: &mut Listener
     while let Some(batch) = scan.try_next().await? {
         run.examine(batch).await?;
     }
+    failpoint::hit("reconcile.scanned").await?;
     run.find_missing().await?;
+    run.mend_holders().await?;
     let counts = run.counts;
     let Counts { promoted, staging_purged, restored, quarantine_purged, unknown, missing, r#unsafe, failed } =
         counts;
@@ -173,6 +175,27 @@ impl Run<'_, '_> {
             for file in self.files.db.read(move |tx| files::load(tx, &ids)).await? {
                 if let Some(finding) = mend::look_for(self.files, &file).await {
                     self.report(finding, &file.key().path(Place::Live));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn mend_holders(&mut self) -> Result<()> {
+        for holder in 0..self.files.holders.len() {
+            let mut cursor: Option<String> = None;
+            loop {
+                let (files, dry_run) = (self.files.clone(), self.options.dry_run);
+                let page = self
+                    .files
+                    .db
+                    .write(move |tx| files.holders[holder].mend(tx, cursor.as_deref(), dry_run))
+                    .await?;
+                page.mended.iter().for_each(|place| self.report(Finding::Restored, place));
+                page.dangling.iter().for_each(|place| self.report(Finding::Missing, place));
+                cursor = page.next;
+                if cursor.is_none() {
+                    break;
                 }
             }
         }

@@ -20,7 +20,7 @@ pub struct Deployment {
     pub s3: Option<String>,
 }
 
-fn service(variable: &str) -> String {
+pub fn service(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run scripts/test"))
 }
 

@@ -1,8 +1,10 @@
+pub mod application;
 mod audit;
 mod backend;
 mod client;
 pub mod fixtures;
 pub mod origin;
+pub mod proxy;
 mod server;
 
 use std::time::{Duration, Instant};

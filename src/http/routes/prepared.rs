@@ -1,0 +1,37 @@
+use super::prelude::*;
+use super::uploads::ForField;
+use crate::access::Caller;
+use crate::error::Code;
+use crate::files::FileView;
+use crate::http::upload::{Binary, FileForm, FromUpload, Named, SentOrStaged};
+use crate::tracking;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(prepare_file))
+}
+
+/// Prepare a file for a tracked column
+///
+/// From bytes or from an upload. `type` and `field` are required. Write the file's id into the column within a day.
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromUpload),
+    request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
+    responses(
+        (status = 201, description = "The file, ready.", body = FileView),
+        (status = 202, description = "The same. The file is safe; its promotion is retried.", body = FileView)))]
+async fn prepare_file(
+    app: State<App>,
+    caller: Caller,
+    Query(column): Query<ForField>,
+    repeatable: Repeatable,
+    mut sent: SentOrStaged,
+) -> Result<Response> {
+    let kind = column
+        .r#type
+        .as_deref()
+        .ok_or_else(|| Code::Malformed.because("Name the column with `?type=TABLE&field=COLUMN`."))?;
+    let (slot, key) = (column.slot(&app).await?, repeatable.key(&caller)?);
+    Ok(written(
+        StatusCode::CREATED,
+        tracking::prepare(&app.files, &caller, kind, slot, sent.origin(), key).await?,
+    ))
+}
