@@ -7,6 +7,7 @@
 mod access;
 mod alarms;
 mod app;
+mod areas;
 mod cli;
 mod clock;
 mod db;

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::Attache;
+use crate::areas::retention;
 use crate::clock::DAY;
 use crate::error::{Code, Result};
 use crate::maintenance::reconcile::{self, Options};
@@ -34,7 +35,11 @@ impl Attache {
         let replica = self.db.new_id();
         let scheduled = async {
             if let Some(interval) = self.config.job_interval {
-                tokio::join!(self.keep_cleaning(interval), self.keep_reconciling(interval));
+                tokio::join!(
+                    self.keep_cleaning(interval),
+                    self.keep_purging(interval),
+                    self.keep_reconciling(interval)
+                );
             }
         };
         stop.run_until_cancelled(async { tokio::join!(self.keep_beating(replica), scheduled) }).await;
@@ -53,6 +58,13 @@ impl Attache {
         loop {
             log_failure("cleanup", self.cleanup().await);
             let _ = tokio::time::timeout(interval, self.wake.notified()).await;
+        }
+    }
+
+    async fn keep_purging(&self, interval: Duration) {
+        loop {
+            log_failure(retention::JOB, jobs::if_due(&self.db, retention::JOB, DAY, self.purge_bin()).await);
+            tokio::time::sleep(interval).await;
         }
     }
 

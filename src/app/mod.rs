@@ -13,6 +13,8 @@ pub(crate) use self::admin_key::AdminKey;
 pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database};
 use crate::access::Admin;
+use crate::areas::retention::{self, PurgeReport};
+use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect};
 use crate::error::Result;
 use crate::files::{self, Files, Holder, Importer};
@@ -29,6 +31,7 @@ pub(crate) struct Attache {
     pub db: Db,
     pub files: Files,
     pub records: Records,
+    pub areas: Areas,
     pub settings: Registry,
     /// Starts the next round of the background jobs early.
     wake: Arc<Notify>,
@@ -37,16 +40,18 @@ pub(crate) struct Attache {
 impl Attache {
     pub async fn open(config: Config, setup: Setup) -> Result<Self> {
         let (db, store) = open::open(&config, setup).await?;
-        let mut holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder)];
+        let mut holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder), Box::new(AreaHolder)];
         if db.dialect() == Dialect::Postgres {
             holders.push(Box::new(ColumnHolder));
         }
         let files = Files::new(db.clone(), store, holders, Importer::new(&config.import_allow));
-        let settings = Registry([&files::settings::ALL[..], &[&records::FILES_PER_RECORD]].concat());
+        let settings =
+            Registry([&areas::SETTINGS[..], &files::settings::ALL, &[&records::FILES_PER_RECORD]].concat());
         Ok(Self {
             config: Arc::new(config),
             db,
             records: Records::new(files.clone()),
+            areas: Areas::new(files.clone()),
             files,
             settings,
             wake: Arc::default(),
@@ -55,6 +60,14 @@ impl Attache {
 
     pub async fn cleanup(&self) -> Result<CleanupReport> {
         cleanup::run(&self.files).await
+    }
+
+    /// Reports every run, also one that found nothing, so that silence means the job has stopped.
+    pub async fn purge_bin(&self) -> Result<PurgeReport> {
+        let report = self.areas.purge_expired().await?;
+        tracing::info!(report.items, report.entries, report.files, "purged the bins");
+        self.db.write(move |tx| jobs::record(tx, retention::JOB, &report)).await?;
+        Ok(report)
     }
 
     pub async fn reconcile(&self, options: Options, listener: &mut Listener<'_>) -> Result<Counts> {

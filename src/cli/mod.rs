@@ -51,6 +51,8 @@ enum Command {
     Drain,
     /// Run one round of cleanup
     Cleanup,
+    /// Purge what has been in a bin for longer than the retention
+    PurgeBin,
 }
 
 #[derive(Clone, Copy)]
@@ -85,6 +87,7 @@ async fn run(command: Command, config: Config, output: Output) -> Result<Outcome
         Command::Status => operate::status(config, output).await,
         Command::Migrate => operate::migrate(config, output).await,
         Command::Reconcile { dry_run, list } => operate::reconcile(config, output, dry_run, list).await,
+        Command::PurgeBin => operate::purge_bin(config, output).await,
         Command::Drain => operate::drain(config, output).await,
         Command::Cleanup => operate::cleanup(config, output).await,
     }

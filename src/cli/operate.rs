@@ -87,3 +87,8 @@ pub(super) async fn cleanup(config: Config, output: Output) -> Result<Outcome> {
     }
     Ok(review_if(needs_review))
 }
+
+pub(super) async fn purge_bin(config: Config, output: Output) -> Result<Outcome> {
+    output.report(&Attache::open(config, Setup::Refused).await?.purge_bin().await?)?;
+    Ok(Outcome::AllWell)
+}

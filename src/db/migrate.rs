@@ -30,6 +30,11 @@ const MIGRATIONS: &[Migration] = &[
         // An older cleanup would not look into the columns.
         oldest_reader: 2,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0003_areas.sql"),
+        postgres: include_str!("../../migrations/postgres/0003_areas.sql"),
+        oldest_reader: 3,
+    },
 ];
 
 const LATEST: i64 = MIGRATIONS.len() as i64;

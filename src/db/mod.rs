@@ -54,7 +54,7 @@ trait Connection {
     fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     fn query(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<Row>>;
     fn script(&self, sql: &str) -> Result<()>;
-    fn lock(&self, name: &str) -> Result<()>;
+    fn lock(&self, name: &str, shared: bool) -> Result<()>;
 }
 
 #[derive(Clone)]
@@ -152,7 +152,12 @@ impl Tx<'_> {
 
     /// Waits for other transactions that lock the same name. For things that may have no row to lock.
     pub fn lock(&self, name: &str) -> Result<()> {
-        self.connection.lock(name)
+        self.connection.lock(name, false)
+    }
+
+    /// Waits only for `lock`, and only `lock` waits for it.
+    pub fn lock_shared(&self, name: &str) -> Result<()> {
+        self.connection.lock(name, true)
     }
 
     pub fn new_id(&self) -> Uuid {

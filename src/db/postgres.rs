@@ -154,9 +154,10 @@ impl Connection for Session {
         self.wait(MIGRATION_TIMEOUT, async |client| client.batch_execute(sql).await)
     }
 
-    fn lock(&self, name: &str) -> Result<()> {
-        let sql = "SELECT pg_advisory_xact_lock(hashtextextended('attache:' || ?1, 0))";
-        self.execute(sql, &[Value::Text(name.into())]).map(drop)
+    fn lock(&self, name: &str, shared: bool) -> Result<()> {
+        let function = if shared { "pg_advisory_xact_lock_shared" } else { "pg_advisory_xact_lock" };
+        let sql = format!("SELECT {function}(hashtextextended('attache:' || ?1, 0))");
+        self.execute(&sql, &[Value::Text(name.into())]).map(drop)
     }
 }
 

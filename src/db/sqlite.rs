@@ -174,7 +174,7 @@ impl Connection for rusqlite::Connection {
         Ok(self.execute_batch(sql)?)
     }
 
-    fn lock(&self, _name: &str) -> Result<()> {
+    fn lock(&self, _name: &str, _shared: bool) -> Result<()> {
         Ok(())
     }
 }

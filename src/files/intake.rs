@@ -19,6 +19,9 @@ pub(crate) trait Chunks: Send {
 pub(crate) trait Intake: Chunks {
     /// `None` only once the whole request has arrived and passed its checks.
     async fn next_file(&mut self) -> Result<Option<Announced>>;
+
+    /// For a route on which a file needs no name of its own.
+    fn name_by_default(&mut self, _name: FileName) {}
 }
 
 /// What is known of a file before its bytes.

@@ -1,5 +1,6 @@
 //! The one lifecycle beneath every holder. Nothing else writes bytes or changes a state.
 
+pub(crate) mod archive;
 mod batch;
 pub(crate) mod catalog;
 mod consume;

@@ -7,6 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use headers::{ETag, HeaderMapExt, IfMatch, IfNoneMatch, IfRange};
 use http_range_header::RangeUnsatisfiableError;
 use serde::Deserialize;
@@ -17,6 +18,7 @@ use super::extract::Query;
 use super::upload::Binary;
 use crate::error::{Code, Error, Result};
 use crate::files::Readable;
+use crate::files::archive::Archive;
 use crate::media::{self, disposition};
 
 pub(super) const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; media-src 'self'";
@@ -42,6 +44,12 @@ pub(super) enum Content {
     #[response(status = 304)]
     Unchanged,
 }
+
+/// A ZIP, streamed without a length. If it cannot be completed, the connection is cut.
+#[derive(IntoResponses)]
+#[response(status = 200, content_type = "application/zip")]
+#[expect(dead_code, reason = "only describes the answer")]
+pub(super) struct Zip(Binary);
 
 /// How a request wants a file.
 pub(super) struct Download {
@@ -99,6 +107,20 @@ impl Download {
             _ => Body::from_stream(self.app.files.read(&file, range).await?),
         };
         response.body(body).map_err(Error::internal)
+    }
+
+    pub async fn zip(self, archive: Archive) -> Result<Response> {
+        let name = media::name::portable(&format!("{}.zip", archive.name), 1, true);
+        let headers = [
+            (header::CONTENT_TYPE, "application/zip".to_owned()),
+            (header::CONTENT_DISPOSITION, disposition::header(&name, false)),
+        ];
+        let bytes = if self.method == Method::HEAD {
+            stream::empty().boxed()
+        } else {
+            self.app.files.zip(archive).await?
+        };
+        Ok((headers, Body::from_stream(bytes)).into_response())
     }
 
     /// A server may ignore `Range`, and this one does when it is malformed or asks for several parts.

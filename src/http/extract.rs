@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::App;
 use super::body::BodyReader;
 use crate::access::{Admin, BackEnd, Caller, Intent, Principal};
+use crate::areas::Area;
 use crate::error::{Code, Error, Result};
 use crate::files::idempotency::IdempotencyKey;
 use crate::records::{Precondition, Target};
@@ -93,6 +94,11 @@ extractor!(Target, |parts, app| {
     })
 });
 
+extractor!(Area, |parts, app| {
+    let name = Segments::from_request_parts(parts, app).await?.text("area")?;
+    Ok(Self { caller: Caller::from_request_parts(parts, app).await?, name })
+});
+
 extractor!(Precondition, |parts, _| {
     // A proxy that compresses answers makes their tags weak, and some clients drop the quotes.
     let tag = |tag: &str| match tag.trim().trim_start_matches("W/").trim_matches('"') {
@@ -124,7 +130,11 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
-        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        // A client writes the root, a null parent, as `parent=`. No other empty value may mean "absent":
+        // `subject=` would end everyone's tokens.
+        let pairs = parts.uri.query().unwrap_or_default().split('&').filter(|pair| *pair != "parent=");
+        let query = pairs.collect::<Vec<_>>().join("&");
+        let pairs = form_urlencoded::parse(query.as_bytes());
         serde_path_to_error::deserialize(serde_html_form::Deserializer::new(pairs))
             .map(Self)
             .map_err(|error| malformed("query", &error))

@@ -110,6 +110,10 @@ impl Chunks for Whole {
 
 #[async_trait]
 impl Intake for Whole {
+    fn name_by_default(&mut self, default: FileName) {
+        self.name = self.name.take().map(|name| name.or(Some(default.into())));
+    }
+
     async fn next_file(&mut self) -> Result<Option<Announced>> {
         let Some(name) = self.name.take() else { return Ok(None) };
         let name = name.ok_or_else(|| {

@@ -63,8 +63,11 @@ async fn is_held_after_all(files: &Files, tenant: Uuid) -> Result<bool> {
 async fn forget_holders(files: &Files, tenant: Uuid) -> Result<()> {
     loop {
         let lifecycle = files.clone();
-        let batch =
-            move |tx: &Tx<'_>| lifecycle.holders.iter().map(|holder| holder.forget_tenant(tx, tenant)).sum();
+        let batch = move |tx: &Tx<'_>| {
+            // Two processes that picked the same batch would each take the other's work for the end.
+            tx.lock(&format!("erasure/{tenant}"))?;
+            lifecycle.holders.iter().map(|holder| holder.forget_tenant(tx, tenant)).sum()
+        };
         if files.db.write::<u64>(batch).await? == 0 {
             return Ok(());
         }

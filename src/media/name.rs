@@ -47,11 +47,32 @@ pub(crate) fn folded(name: &str) -> String {
 }
 
 /// The name without and with its extension's dot. `.env` has none, and `.tar.gz` is one.
-pub(crate) fn split_extension(name: &str) -> (&str, &str) {
+fn split_extension(name: &str) -> (&str, &str) {
     const LONGEST_EXTENSION: usize = 16;
     let Some(dot) = name.rfind('.').filter(|dot| *dot > 0 && name.len() - dot <= LONGEST_EXTENSION) else {
         return (name, "");
     };
     let tar = name[..dot].strip_suffix(".tar").filter(|stem| !stem.is_empty());
     name.split_at(tar.map_or(dot, str::len))
+}
+
+/// `name (2).ext` for the number 2, and the name itself for 1. It is shortened to stay a valid name.
+pub(crate) fn numbered(name: &str, number: u64, has_extension: bool) -> String {
+    fit(name, number, has_extension, |_| 1)
+}
+
+/// The same within the 255 bytes that file systems allow, and safe as one segment of a path anywhere.
+pub(crate) fn portable(name: &str, number: u64, has_extension: bool) -> String {
+    fit(&name.replace(['/', '\\', ':'], "_"), number, has_extension, char::len_utf8)
+}
+
+fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) -> String {
+    let (stem, extension) = if has_extension { split_extension(name) } else { (name, "") };
+    let ending = if number > 1 { format!(" ({number}){extension}") } else { extension.to_owned() };
+    let mut used: usize = ending.chars().map(weight).sum();
+    let fits = |character: &char| {
+        used += weight(*character);
+        used <= MAX_CHARACTERS
+    };
+    stem.chars().take_while(fits).chain(ending.chars()).collect()
 }

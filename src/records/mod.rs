@@ -1,5 +1,6 @@
 //! Records: the application's objects, each with a revision, optional data, and files in named fields.
 
+mod archive;
 mod attach;
 mod change;
 mod holder;

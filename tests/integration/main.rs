@@ -7,6 +7,10 @@
 mod support;
 
 mod access;
+mod archives;
+mod area_model;
+mod areas;
+mod bin;
 mod cleanup;
 mod command;
 mod crashes;

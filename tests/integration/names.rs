@@ -43,6 +43,12 @@ on_both!(
                 (text(&in_form["name"]), downloaded_name(&server, &in_form)),
                 (name.into(), name.into())
             );
+            let folder = server.folder("", name);
+            let document = server.entry(&server.document(&folder, name, "x"));
+            assert_eq!(
+                [text(&document["ancestors"][0]["name"]), downloaded_name(&server, &document["file"])],
+                [name; 2]
+            );
             let other = format!("{T}/records/job/1");
             let (raw, renamed) =
                 (server.attach(&other, "file", name, "x"), server.attach(&other, "file", "old", "x"));
@@ -103,6 +109,8 @@ on_both!(
                 cause,
             );
             rename(name).says(422, "invalid_name", cause);
+            server.post(&format!("{A}/folders"), json!({"name": name})).says(422, "invalid_name", cause);
+            server.try_document("", name, "x").says(422, "invalid_name", cause);
         }
         send_part(&server, r#"name="f"; filename="""#).says(422, "invalid_name", "empty");
         rename("a/b.pdf").says(422, "invalid_name", "slash");

@@ -13,8 +13,8 @@ fn digest(bytes: &[u8]) -> String {
     )
 }
 
-fn routes_that_take_bytes() -> [String; 2] {
-    [format!("{R}/files"), format!("{T}/uploads")]
+fn routes_that_take_bytes() -> [String; 3] {
+    [format!("{R}/files"), format!("{A}/documents"), format!("{T}/uploads")]
 }
 
 on_both!(

@@ -18,7 +18,7 @@ enum Needs {
 use Needs::*;
 
 /// The route, what it needs, its query and body, and the status that the right caller gets.
-/// `T` and `R` stand for a tenant's and a record's path.
+/// `T`, `R` and `A` stand for a tenant's, a record's and an area's path.
 #[rustfmt::skip]
 const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("GET /healthz", Nothing, "", "", 200),
@@ -36,6 +36,25 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("DELETE R/files/{file}", Key, "?permanent=true", "", 204),
     ("GET R/files/{file}/content", Right("read"), "", "", 200),
     ("GET R/fields/{field}/content", Right("read"), "", "", 200),
+    ("GET R/archive", Right("read"), "", "", 200),
+    ("GET T/areas", Right("read"), "", "", 200),
+    ("GET A", Right("read"), "", "", 200),
+    ("DELETE A", Key, "", "", 204),
+    ("GET A/entries", Right("read"), "?parent={folder}", "", 200),
+    ("POST A/folders", Right("write"), "", r#"{"name": "new", "parent": "{folder}"}"#, 201),
+    ("POST A/documents", Right("write"), "?name=a.txt&parent={folder}", "a", 201),
+    ("GET A/entries/{entry}", Right("read"), "", "", 200),
+    ("PATCH A/entries/{entry}", Right("write"), "", r#"{"name": "b"}"#, 200),
+    ("DELETE A/entries/{entry}", Right("delete"), "", "", 204),
+    ("DELETE A/entries/{entry}", Key, "?permanent=true", "", 204),
+    ("GET A/entries/{entry}/content", Right("read"), "", "", 200),
+    ("PUT A/entries/{entry}/content", Right("write"), "", "b", 200),
+    ("GET A/archive", Right("read"), "?entry={entry}", "", 200),
+    ("GET A/bin", Right("read"), "?parent={binned}", "", 200),
+    ("POST A/bin/{entry}/restore", Right("write"), "", "", 200),
+    ("DELETE A/bin/{entry}", Right("purge"), "", "", 204),
+    ("DELETE A/bin/{entry}", Key, "?permanent=true", "", 204),
+    ("DELETE A/bin", Right("purge"), "", "", 204),
     ("GET /v1/record-types", Key, "", "", 200),
     ("PUT /v1/record-types/{type}", Admin, "", r#"{"fields": {"file": {}}}"#, 200),
     ("GET /v1/record-types/{type}", Key, "", "", 200),
@@ -60,6 +79,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("PATCH T/settings", Admin, "", "{}", 200),
     ("GET /v1/admin/status", Admin, "", "", 200),
     ("POST /v1/admin/cleanup", Admin, "", "", 200),
+    ("POST /v1/admin/purge-bin", Admin, "", "", 200),
     ("POST /v1/admin/reconcile", Admin, "?dry_run=true", "", 200),
     ("GET /v1/admin/dead-letters", Admin, "", "", 200),
     ("POST /v1/admin/dead-letters/{file}/retry", Admin, "", "", 404),
@@ -69,13 +89,21 @@ const RIGHTS: [&str; 4] = ["read", "write", "delete", "purge"];
 const OTHER: &str = "/v1/tenants/other";
 
 fn spelt_out(route: &str) -> String {
-    route.replace(" R", " T/records/{type}/{id}").replace(" T", " /v1/tenants/{tenant}")
+    route
+        .replace(" A", " T/areas/{area}")
+        .replace(" R", " T/records/{type}/{id}")
+        .replace(" T", " /v1/tenants/{tenant}")
 }
 
 /// One of each thing that a path can name.
 fn things(server: &Client) -> BTreeMap<&'static str, String> {
-    let fixed = [("tenant", "acme"), ("type", "job"), ("id", "42"), ("field", "file")];
+    let fixed = [("tenant", "acme"), ("type", "job"), ("id", "42"), ("field", "file"), ("area", "p1")];
+    let [folder, binned] = [0, 1].map(|_| server.folder("", &uuid::Uuid::new_v4().to_string()));
+    server.bin(&binned);
     let made = [
+        ("entry", server.document(&folder, "a.txt", "a")),
+        ("folder", folder),
+        ("binned", binned),
         ("file", server.attach(R, "file", "a.txt", "a")),
         ("upload", server.acting_for("u1").stage("a.txt", "a")),
         ("key", text(&server.post(&format!("{T}/keys"), json!({})).json(201)["id"])),
@@ -90,14 +118,17 @@ on_both!(
         for &(route, needs, query, body, success) in ROUTES {
             let (route, things) = (spelt_out(route), things(&server));
             let (method, pattern) = route.split_once(' ').unwrap();
+            let template = format!("{}{query} {body}", pattern.replace("bin/{entry}", "bin/{binned}"));
+            let names = |ids: &[&str]| ids.iter().any(|id| template.contains(&format!("{{{id}}}")));
             let expect = |client: &Client, changed: &[(&str, &str)], status: u16, who: &str| {
                 let values =
                     changed.iter().copied().chain(things.iter().map(|(name, value)| (*name, value.as_str())));
-                let path = values.fold(pattern.to_owned(), |path, (name, value)| {
-                    path.replace(&format!("{{{name}}}"), value)
+                let filled = values.fold(template.clone(), |text, (name, value)| {
+                    text.replace(&format!("{{{name}}}"), value)
                 });
+                let (url, body) = filled.split_once(' ').unwrap();
                 for method in [method].into_iter().chain((method == "GET").then_some("HEAD")) {
-                    let reply = client.request(method, &format!("{path}{query}")).bytes(body).send();
+                    let reply = client.request(method, url).bytes(body).send();
                     assert_eq!(reply.status, status, "{method} {pattern}{query} as {who}: {}", reply.text());
                 }
             };
@@ -105,7 +136,7 @@ on_both!(
                 expect(&server.with(""), &[], success, "nobody");
                 continue;
             }
-            let (own, in_tenant) = (["records/job/42"], pattern.contains("{tenant}"));
+            let (own, in_tenant) = (["records/job/42", "areas/p1"], pattern.contains("{tenant}"));
             expect(&server.with(""), &[], 401, "nobody");
             expect(&server.with("atk_unknown"), &[], 401, "an unknown key");
             if in_tenant {
@@ -116,7 +147,7 @@ on_both!(
                     404,
                     "a token in another tenant",
                 );
-                if ["{file}", "{upload}", "{key}"].iter().any(|id| pattern.contains(id)) {
+                if names(&["file", "upload", "key", "entry", "folder", "binned"]) {
                     expect(
                         &other_key.acting_for("u1"),
                         &[("tenant", "other")],
@@ -129,21 +160,29 @@ on_both!(
                 expect(&key, &[("id", "43")], 404, "the wrong record");
                 expect(&key, &[("type", "invoice")], 404, "the wrong type");
             }
+            if names(&["entry", "folder", "binned"]) {
+                server.post(&format!("{T}/areas/p2/documents?name=a"), json!({})).is(201);
+                expect(&key, &[("area", "p2")], 404, "the wrong area");
+            }
             let without = |right| RIGHTS.into_iter().filter(|other| *other != right).collect::<Vec<_>>();
             let entitled = match needs {
                 Right(right) => {
                     expect(
-                        &server.token("u1", &["areas/elsewhere"], &RIGHTS),
+                        &server.token(
+                            "u1",
+                            &[if pattern.contains("/areas") { "records" } else { "areas" }],
+                            &RIGHTS,
+                        ),
                         &[],
                         404,
                         "a token for something else",
                     );
-                    if pattern.contains("{id}") {
+                    if names(&["id", "area"]) {
                         expect(
-                            &server.token("u1", &["records/job/4"], &RIGHTS),
+                            &server.token("u1", &["records/job/4", "areas/p"], &RIGHTS),
                             &[],
                             404,
-                            "a token for another record",
+                            "a token for another owner",
                         );
                     }
                     expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");

@@ -22,6 +22,9 @@ on_both!(
         server.cleanup();
         server.delete(&format!("{R}/files/{detached}")).is(204);
         token.stage("secret-upload", "secret");
+        let folder = server.folder("", "secret-folder");
+        server.document(&folder, "secret-document", "secret");
+        server.bin(&folder);
         server
             .request("PATCH", R)
             .header("Idempotency-Key", "k")
@@ -35,7 +38,7 @@ on_both!(
 
         server.delete(T).is(202);
         server.delete(T).is(202);
-        assert_eq!(server.get(T).json(200)["erasing"]["files_left"], 4);
+        assert_eq!(server.get(T).json(200)["erasing"]["files_left"], 5);
         assert_eq!((key.get(R).status, token.get(R).status), (401, 401));
         assert_eq!(
             (

@@ -3,6 +3,7 @@ use utoipa::IntoParams;
 
 use super::prelude::*;
 use crate::access::Admin;
+use crate::areas::retention::PurgeReport;
 use crate::files;
 use crate::files::catalog::{self, DeadLetter};
 use crate::maintenance::cleanup::CleanupReport;
@@ -13,6 +14,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(get_status))
         .routes(routes!(run_cleanup))
+        .routes(routes!(purge_bin))
         .routes(routes!(run_reconcile))
         .routes(routes!(list_dead_letters))
         .routes(routes!(retry_dead_letter))
@@ -28,6 +30,13 @@ async fn get_status(app: State<App>, _: Admin) -> Result<Json<Status>> {
 #[utoipa::path(post, path = "/v1/admin/cleanup", tag = "Operations", responses((status = 200, description = "What it did.", body = CleanupReport)))]
 async fn run_cleanup(app: State<App>, _: Admin) -> Result<Json<CleanupReport>> {
     app.cleanup().await.map(Json)
+}
+
+/// Purge what has been in a bin for long enough, now
+#[utoipa::path(post, path = "/v1/admin/purge-bin", tag = "Operations",
+    responses((status = 200, description = "What it did.", body = PurgeReport)))]
+async fn purge_bin(app: State<App>, _: Admin) -> Result<Json<PurgeReport>> {
+    app.purge_bin().await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,7 +1,10 @@
 //! The routes, a file per resource. A handler's doc comment is its text in the OpenAPI document.
 
 mod admin;
+mod areas;
+mod bin;
 mod credentials;
+mod entries;
 mod files;
 mod health;
 mod prepared;
@@ -22,6 +25,9 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(records::routes())
         .merge(record_files::routes())
         .merge(record_types::routes())
+        .merge(areas::routes())
+        .merge(entries::routes())
+        .merge(bin::routes())
         .merge(uploads::routes())
         .merge(prepared::routes())
         .merge(tenants::routes())

@@ -3,7 +3,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::prelude::*;
 use crate::files::FileView;
-use crate::http::content::{Content, Download, Showing};
+use crate::http::content::{Content, Download, Showing, Zip};
 use crate::http::upload::{Binary, FileForm, Named, Sent};
 use crate::records::Target;
 
@@ -13,6 +13,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_record_file, rename_record_file, delete_record_file))
         .routes(routes!(download_record_file))
         .routes(routes!(download_field))
+        .routes(routes!(download_record_archive))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -80,6 +81,19 @@ async fn download_field(
     download: Download,
 ) -> Result<Response> {
     download.of(app.records.open_first(target, &segments.text("field")?).await?).await
+}
+
+/// Download a record's files as a ZIP
+///
+/// Each field is a folder.
+#[utoipa::path(
+    get,
+    path = "/v1/tenants/{tenant}/records/{type}/{id}/archive",
+    tag = "Records",
+    responses(Zip)
+)]
+async fn download_record_archive(app: State<App>, target: Target, download: Download) -> Result<Response> {
+    download.zip(app.records.archive(target).await?).await
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -1,4 +1,5 @@
 pub mod application;
+mod areas;
 mod audit;
 mod backend;
 mod client;
@@ -16,6 +17,7 @@ pub use server::*;
 
 pub const T: &str = "/v1/tenants/acme";
 pub const R: &str = "/v1/tenants/acme/records/job/42";
+pub const A: &str = "/v1/tenants/acme/areas/p1";
 pub const MINUTE: u64 = 60;
 pub const HOUR: u64 = 60 * MINUTE;
 pub const DAY: u64 = 24 * HOUR;

@@ -1,0 +1,183 @@
+//! Documents: adding them, replacing their content, and opening it.
+
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::entry::{Binned, Entry, EntryKind};
+use super::tree::{Lineage, Tree, check_depth, name_taken};
+use super::{Allowed, Area, Areas, rules};
+use crate::access::Right;
+use crate::db::Tx;
+use crate::error::{Code, Error, Result};
+use crate::files::idempotency::IdempotencyKey;
+use crate::files::uploads::{only_one, the_one};
+use crate::files::{self, Batch, Budget, Cause, Destination, File, Origin, Readable, Slot, Written};
+use crate::media::FileName;
+use crate::page::Items;
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum OnConflict {
+    /// The new one is called `name (2).ext`.
+    #[default]
+    KeepBoth,
+    /// The document gets the new content, and its old content goes to the bin.
+    Replace,
+    Fail,
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Placement {
+    /// By default the root.
+    parent: Option<Uuid>,
+    /// Folders beneath `parent`, such as `a/b`. Missing ones are made.
+    path: Option<String>,
+    /// What to do when the name is taken.
+    #[serde(default)]
+    #[param(inline)]
+    on_conflict: OnConflict,
+}
+
+impl Areas {
+    /// All of the documents or none, and the folders on their path with them.
+    pub async fn add_documents(
+        &self,
+        area: Area,
+        placement: Placement,
+        origin: Origin<'_>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Written> {
+        let (area, Placement { parent, path, on_conflict }) = (area.permit(Right::Write)?, placement);
+        let path = path.iter().flat_map(|path| path.split('/')).filter(|segment| !segment.is_empty());
+        let path: Vec<FileName> =
+            path.map(FileName::typed).collect::<Result<_>>().map_err(|error| error.at("path"))?;
+        let deeper = path.len();
+        let early = move |tree: &Tree<'_>| check_depth(tree.folder(parent)?.0.len() + deeper);
+        let (batch, slot, ()) = self.begin(&area, early).await?;
+        let commit = move |tx: &Tx<'_>, new: &[File]| {
+            let tree = Tree::grow(tx, &area)?;
+            let (folder, actor) = (make_path(&tree, tree.folder(parent)?, path)?, area.permit.actor());
+            let added = new
+                .iter()
+                .map(|file| Ok(place(&tree, &folder, file.clone(), on_conflict, &actor)?.view(&area.permit)));
+            let items = added.collect::<Result<_>>()?;
+            files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
+            Ok(Items { items })
+        };
+        batch.take(origin, key, move |_| Ok(slot.clone()), commit).await
+    }
+
+    /// The document keeps its id and its name.
+    pub async fn replace_content(
+        &self,
+        area: Area,
+        id: Uuid,
+        mut origin: Origin<'_>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Written> {
+        let area = area.permit(Right::Write)?;
+        let (batch, slot, name) =
+            self.begin(&area, move |tree| FileName::typed(&document(tree, id)?.0.name)).await?;
+        if let Origin::Bytes(intake) = &mut origin {
+            intake.name_by_default(name);
+        }
+        let commit = move |tx: &Tx<'_>, new: &[File]| {
+            let (tree, actor) = (Tree::lock(tx, &area)?, area.permit.actor());
+            let (entry, folder) = document(&tree, id)?;
+            files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
+            Ok(replace(&tree, &folder, entry, the_one(new)?.clone(), &actor)?.view(&area.permit))
+        };
+        batch.take(origin, key, only_one(slot), commit).await
+    }
+
+    pub async fn open(&self, area: Area, id: Uuid) -> Result<Readable> {
+        let area = area.permit(Right::Read)?;
+        let open = move |tx: &Tx<'_>| {
+            let (entry, _) = Tree::read(tx, &area)?.live(id)?.split()?;
+            Readable::new(&area.permit, entry.file.ok_or_else(Error::not_found)?)
+        };
+        self.files.db.read(open).await
+    }
+
+    /// Runs the checks that need no bytes.
+    async fn begin<T: Send + 'static>(
+        &self,
+        area: &Allowed,
+        check: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<(Batch, Slot, T)> {
+        let early = area.clone();
+        let look = move |tx: &Tx<'_>| {
+            Ok((check(&Tree::read(tx, &early)?)?, Budget::load(tx, early.permit.tenant())?))
+        };
+        let (checked, budget) = self.files.db.read(look).await?;
+        let slot = Slot { rules: rules(&budget.settings)?, ..Slot::default() };
+        Ok((
+            Batch::new(
+                &self.files,
+                &area.permit,
+                Destination::Holder(area.permit.holder().to_owned()),
+                budget,
+            ),
+            slot,
+            checked,
+        ))
+    }
+}
+
+fn document(tree: &Tree<'_>, id: Uuid) -> Result<(Entry, Lineage)> {
+    match tree.live(id)?.split()? {
+        (Entry { kind: EntryKind::Folder, .. }, _) => {
+            Err(Code::InvalidValue.because("This is a folder. Only a document has content."))
+        }
+        found => Ok(found),
+    }
+}
+
+/// Returns the folder at the path's end, with its names locked.
+fn make_path(tree: &Tree<'_>, mut folder: Lineage, path: Vec<FileName>) -> Result<Lineage> {
+    check_depth(folder.0.len() + path.len())?;
+    for name in path {
+        let mut existing = tree.named(folder.id(), name.as_str())?;
+        if existing.is_none() {
+            tree.lock_names(folder.id())?;
+            existing = tree.named(folder.id(), name.as_str())?;
+        }
+        folder.0.push(match existing {
+            Some(entry) if entry.kind == EntryKind::Document => return Err(name_taken(&entry).at("path")),
+            Some(entry) => entry,
+            None => tree.insert(folder.id(), name.into(), None, None)?,
+        });
+    }
+    tree.lock_names(folder.id())?;
+    Ok(folder)
+}
+
+fn place(
+    tree: &Tree<'_>,
+    folder: &Lineage,
+    file: File,
+    on_conflict: OnConflict,
+    actor: &str,
+) -> Result<Entry> {
+    let name = match (tree.named(folder.id(), &file.name)?, on_conflict) {
+        (None, _) => file.name.clone(),
+        (Some(_), OnConflict::KeepBoth) => tree.free_name(folder.id(), &file.name, EntryKind::Document)?,
+        (Some(existing), OnConflict::Replace) if existing.kind == EntryKind::Document => {
+            return replace(tree, folder, existing, file, actor);
+        }
+        (Some(existing), _) => return Err(name_taken(&existing)),
+    };
+    tree.insert(folder.id(), name, Some(file), None)
+}
+
+/// The old content stays attached, as a document of its own in the bin.
+fn replace(tree: &Tree<'_>, folder: &Lineage, mut entry: Entry, file: File, actor: &str) -> Result<Entry> {
+    let old = entry.file.replace(file);
+    entry.updated_at = tree.tx.now;
+    tree.update(&mut entry)?;
+    let binned = Binned { at: tree.tx.now, by: actor.to_owned(), path: folder.path_to(&entry.name) };
+    tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
+    Ok(entry)
+}

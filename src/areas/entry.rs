@@ -1,0 +1,140 @@
+//! An entry's row, and how a caller sees it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::access::Permit;
+use crate::clock::Time;
+use crate::db::{FromRow, Row, text_enum};
+use crate::error::Result;
+use crate::files::{self, File, FileView};
+
+text_enum! {
+    /// Folders come first in a list.
+    EntryKind {
+        Folder = "folder",
+        Document = "document",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub id: Uuid,
+    /// `None` at the root.
+    pub parent: Option<Uuid>,
+    pub kind: EntryKind,
+    pub name: String,
+    pub name_key: String,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// Only on an entry that was itself deleted.
+    pub binned: Option<Binned>,
+    pub file: Option<File>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Binned {
+    pub at: Time,
+    pub by: String,
+    pub path: String,
+}
+
+/// A query for `Entry` over `entries e`, to be followed by its conditions.
+pub(super) fn select() -> String {
+    format!(
+        "SELECT e.id, NULLIF(e.parent_id, e.area_id), e.kind, e.name, e.name_key, e.created_at, e.updated_at,
+                e.binned_at, e.binned_by, e.binned_path, {} FROM entries e LEFT JOIN files f ON f.id = e.file_id",
+        files::COLUMNS
+    )
+}
+
+impl FromRow for Entry {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let (id, parent, kind, name) = FromRow::from_row(row)?;
+        let (name_key, created_at, updated_at) = FromRow::from_row(row)?;
+        let binned = match FromRow::from_row(row)? {
+            (Some(at), Some(by), Some(path)) => Some(Binned { at, by, path }),
+            _ => None,
+        };
+        let file = (kind == EntryKind::Document).then(|| File::from_row(row)).transpose()?;
+        Ok(Self { id, parent, kind, name, name_key, created_at, updated_at, binned, file })
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Entry)]
+pub(crate) struct EntryView {
+    id: Uuid,
+    kind: EntryKind,
+    name: String,
+    /// Null at the root.
+    parent: Option<Uuid>,
+    /// Null for a folder.
+    file: Option<FileView>,
+    created_at: Time,
+    updated_at: Time,
+    /// In a search, where it is; in the bin, where it was. Such as `plans/2026/a.pdf`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    #[serde(flatten)]
+    bin: Option<InBin>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(super) struct InBin {
+    pub binned_at: Time,
+    pub binned_by: String,
+    /// Follows the current setting. Null while items are kept indefinitely.
+    pub purge_at: Option<Time>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct EntryWithAncestors {
+    #[serde(flatten)]
+    pub(super) entry: EntryView,
+    /// From the root down.
+    pub(super) ancestors: Vec<Ancestor>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(super) struct Ancestor {
+    pub id: Uuid,
+    pub name: String,
+}
+
+impl EntryView {
+    pub(super) fn at(self, path: String) -> Self {
+        Self { path: Some(path), ..self }
+    }
+
+    pub(super) fn binned(self, bin: InBin) -> Self {
+        Self { bin: Some(bin), ..self }
+    }
+}
+
+impl Entry {
+    pub fn size(&self) -> u64 {
+        self.file.as_ref().map_or(0, |file| file.size)
+    }
+
+    pub fn view(&self, permit: &Permit) -> EntryView {
+        self.view_with(Some(format!("{}/entries/{}/content", permit.url(), self.id)))
+    }
+
+    pub fn view_with(&self, content_url: Option<String>) -> EntryView {
+        let Self { id, parent, kind, created_at, updated_at, .. } = *self;
+        let file = self.file.as_ref().map(|file| file.view(content_url));
+        EntryView {
+            id,
+            kind,
+            name: self.name.clone(),
+            parent,
+            file,
+            created_at,
+            updated_at,
+            path: None,
+            bin: None,
+        }
+    }
+}

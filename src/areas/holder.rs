@@ -1,0 +1,44 @@
+//! Areas as the lifecycle sees them. A binned document holds its file like any other.
+
+use uuid::Uuid;
+
+use super::tree::Tree;
+use crate::access::Owner;
+use crate::db::{Tx, params};
+use crate::error::Result;
+use crate::files::{BATCH, Holder, Reference, References};
+
+pub(crate) struct AreaHolder;
+
+impl Holder for AreaHolder {
+    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
+        let rows: Vec<(Uuid, String)> = tx.all(
+            "SELECT e.file_id, a.name FROM entries e JOIN areas a ON a.id = e.area_id JOIN files f ON f.id = e.file_id
+             WHERE e.file_id IN rarray(?1) AND e.file_id IS NOT NULL AND f.tenant_id = a.tenant_id",
+            params![files],
+        )?;
+        let reference = |(file, area)| Reference { file, holder: Owner::Area(area).holder(), field: None };
+        Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
+    }
+
+    fn hides(&self, tx: &Tx<'_>, file: Uuid) -> Result<bool> {
+        let Some((entry, id)) =
+            tx.first("SELECT id, area_id FROM entries WHERE file_id = ?1", params![file])?
+        else {
+            return Ok(false);
+        };
+        Ok(Tree { tx, id }.lineage(entry)?.is_none_or(|lineage| lineage.binned().is_some()))
+    }
+
+    fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+        let entries = tx.execute(
+            "DELETE FROM entries WHERE id IN (SELECT e.id FROM areas a JOIN entries e ON e.area_id = a.id WHERE a.tenant_id = ?1 LIMIT ?2)",
+            params![tenant, BATCH],
+        )?;
+        if entries > 0 {
+            Ok(entries)
+        } else {
+            tx.execute("DELETE FROM areas WHERE tenant_id = ?1", params![tenant])
+        }
+    }
+}

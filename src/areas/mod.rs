@@ -1,0 +1,88 @@
+//! File areas: trees of folders and documents, each with a bin.
+
+mod archive;
+mod bin;
+mod change;
+mod documents;
+mod entry;
+mod holder;
+mod list;
+mod overview;
+mod remove;
+pub(crate) mod retention;
+mod tree;
+
+pub(crate) use self::bin::Restored;
+pub(crate) use self::change::{EntryChange, NewFolder};
+pub(crate) use self::documents::Placement;
+pub(crate) use self::entry::{EntryView, EntryWithAncestors};
+pub(crate) use self::holder::AreaHolder;
+pub(crate) use self::list::Listing;
+pub(crate) use self::overview::{AreaName, AreaView};
+pub(crate) use self::remove::Removal;
+use crate::access::{Caller, Owner, Permit, Right};
+use crate::error::Result;
+use crate::files::{Files, Rules};
+use crate::media::Accept;
+use crate::settings::{Kind, MAX_INTEGER, Setting, Settings};
+
+pub(crate) const SETTINGS: [&Setting; 3] = [&BIN_RETENTION_DAYS, &ACCEPT, &MAX_BYTES];
+
+const BIN_RETENTION_DAYS: Setting = Setting {
+    key: "files.bin_retention_days",
+    label: "Keep items in the bin",
+    help: "Days for which a deleted item stays in its area's bin before the daily purge. 0 keeps items indefinitely.",
+    kind: Kind::Integer { default: 90, min: 0, max: 36_500 },
+    per_tenant: true,
+};
+
+const ACCEPT: Setting = Setting {
+    key: "files.accept",
+    label: "Accepted documents",
+    help: "Media types (application/pdf), families (image/*) or extensions (.pdf) that areas take. Empty takes any.",
+    kind: Kind::List { check: |entries| Accept::parse(entries).map(drop) },
+    per_tenant: true,
+};
+
+const MAX_BYTES: Setting = Setting {
+    key: "files.max_bytes",
+    label: "Largest document",
+    help: "The most bytes that a document in an area may have. 0 leaves it to the largest file.",
+    kind: Kind::Integer { default: 0, min: 0, max: MAX_INTEGER },
+    per_tenant: true,
+};
+
+fn rules(settings: &Settings) -> Result<Rules> {
+    Ok(Rules { accept: Accept::parse(&settings.list(&ACCEPT))?, max_bytes: settings.limit(&MAX_BYTES) })
+}
+
+#[derive(Clone)]
+pub(crate) struct Areas {
+    files: Files,
+}
+
+impl Areas {
+    pub fn new(files: Files) -> Self {
+        Self { files }
+    }
+}
+
+/// One area, as a caller names it. Nothing is allowed yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Area {
+    pub caller: Caller,
+    pub name: String,
+}
+
+impl Area {
+    fn permit(&self, right: Right) -> Result<Allowed> {
+        Ok(Allowed { permit: self.caller.permit(Owner::area(&self.name)?, right)?, name: self.name.clone() })
+    }
+}
+
+/// An area with the proof that the caller may act in it. No tree opens without one.
+#[derive(Debug, Clone)]
+struct Allowed {
+    permit: Permit,
+    name: String,
+}

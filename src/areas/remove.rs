@@ -1,0 +1,128 @@
+//! Removing entries for good: purging the bin, erasing, and removing a whole area.
+
+use uuid::Uuid;
+
+use super::tree::Tree;
+use super::{Allowed, Area, Areas};
+use crate::access::Right;
+use crate::db::{Tx, params};
+use crate::error::Result;
+use crate::failpoint;
+use crate::files::erase::held_now_or_earlier;
+use crate::files::{self, BATCH, Cause, Erased};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Removal {
+    /// A live entry, past the bin. Only erasing does that.
+    Entry(Uuid),
+    /// One item in the bin.
+    Binned(Uuid),
+    Bin,
+    Area,
+}
+
+/// Entries that go together, and their files.
+pub(super) struct Cut {
+    pub entries: Vec<Uuid>,
+    pub files: Vec<Uuid>,
+}
+
+impl Tree<'_> {
+    /// `tops` and all that is beneath them, but not what was binned out of them: that has its own date.
+    pub(super) fn beneath(&self, tops: &[Uuid]) -> Result<Cut> {
+        let rows = self.tx.all(
+            "WITH RECURSIVE down (id, file_id) AS (
+                SELECT id, file_id FROM entries WHERE id IN rarray(?1)
+                UNION ALL
+                SELECT e.id, e.file_id FROM down JOIN entries e ON e.parent_id = down.id AND e.binned_at IS NULL WHERE down.file_id IS NULL
+             ) SELECT id, file_id FROM down",
+            params![tops],
+        )?;
+        Ok(Cut::of(rows))
+    }
+
+    fn cut(&self, removal: Removal) -> Result<Cut> {
+        match removal {
+            Removal::Entry(id) => self.live(id).and_then(|_| self.beneath(&[id])),
+            Removal::Binned(id) => self.in_bin(id).and_then(|_| self.beneath(&[id])),
+            Removal::Bin => self.beneath(&self.tx.all(
+                "SELECT id FROM entries WHERE area_id = ?1 AND binned_at IS NOT NULL",
+                params![self.id],
+            )?),
+            Removal::Area => self
+                .tx
+                .all("SELECT id, file_id FROM entries WHERE area_id = ?1", params![self.id])
+                .map(Cut::of),
+        }
+    }
+}
+
+impl Cut {
+    fn of(rows: Vec<(Uuid, Option<Uuid>)>) -> Self {
+        let (mut entries, files): (Vec<Uuid>, Vec<Option<Uuid>>) = rows.into_iter().unzip();
+        let mut files: Vec<Uuid> = files.into_iter().flatten().collect();
+        // In the order of the tables, so that each statement touches few pages.
+        entries.sort_unstable();
+        files.sort_unstable();
+        Self { entries, files }
+    }
+
+    /// Drops the references. It changes no state.
+    pub fn delete_entries(&self, tx: &Tx<'_>) -> Result<()> {
+        self.entries.chunks(BATCH).try_for_each(|some| {
+            tx.execute("DELETE FROM entries WHERE id IN rarray(?1)", params![some]).map(drop)
+        })
+    }
+}
+
+/// Returns the files whose references it dropped.
+fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal) -> Result<Vec<Uuid>> {
+    let tree = Tree::lock(tx, area)?;
+    let cut = tree.cut(removal)?;
+    cut.delete_entries(tx)?;
+    if matches!(removal, Removal::Area) {
+        tx.execute("DELETE FROM areas WHERE id = ?1", params![tree.id])?;
+    }
+    Ok(cut.files)
+}
+
+impl Removal {
+    fn permit(self, area: &Area) -> Result<Allowed> {
+        let allowed = area.permit(if matches!(self, Self::Binned(_) | Self::Bin) {
+            Right::Purge
+        } else {
+            Right::Delete
+        })?;
+        if matches!(self, Self::Entry(_) | Self::Area) {
+            allowed.permit.back_end()?;
+        }
+        Ok(allowed)
+    }
+}
+
+impl Areas {
+    /// Only detaches the files, so a store that is down cannot fail it. Cleanup then retires them.
+    pub async fn remove(&self, area: Area, removal: Removal) -> Result<()> {
+        let area = removal.permit(&area)?;
+        let reason = if matches!(removal, Removal::Area) { "area removed" } else { "purged from the bin" };
+        failpoint::hit("area.before_purge").await?;
+        self.files
+            .db
+            .write(move |tx| {
+                files::detach(tx, &unlink(tx, &area, removal)?, Cause::new(&area.permit.actor(), reason))
+            })
+            .await
+    }
+
+    /// Erasing a whole area also erases the files that it held earlier.
+    pub async fn erase(&self, area: Area, removal: Removal) -> Result<Erased> {
+        let area = removal.permit(&area)?;
+        let (back_end, early) = (area.permit.back_end()?, area.clone());
+        let widened = move |tx: &Tx<'_>, area: &Allowed, held: Vec<Uuid>| match removal {
+            Removal::Area => held_now_or_earlier(tx, area.permit.tenant(), area.permit.holder()),
+            _ => Ok(held),
+        };
+        let select = move |tx: &Tx<'_>| widened(tx, &early, Tree::lock(tx, &early)?.cut(removal)?.files);
+        self.files.erase(&back_end, select, move |tx| widened(tx, &area, unlink(tx, &area, removal)?)).await
+    }
+}
