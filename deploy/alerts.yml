@@ -31,9 +31,3 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The daily job {{ $labels.name }} has not run for two days.
-
-      - alert: AttacheQueueStuck
-        expr: min_over_time(attache_files{state="discarding"}[6h]) > 0 and delta(attache_files{state="discarding"}[6h]) > 0
-        labels: { severity: warning }
-        annotations:
-          summary: The cleanup queue has been growing for six hours. Is the store taking changes?

@@ -15,6 +15,7 @@ mod error;
 mod failpoint;
 mod files;
 mod http;
+mod json;
 mod label;
 mod maintenance;
 mod media;

@@ -54,9 +54,19 @@ impl Paging {
         })
     }
 
-    pub fn page<T, K: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Result<Page<T>> {
+    pub fn page<T, K: Serialize>(&self, items: Vec<T>, key: impl Fn(&T) -> K) -> Result<Page<T>> {
+        self.page_cut_short(items, false, key)
+    }
+
+    /// With `cut_short`, another page follows although this one is not full.
+    pub fn page_cut_short<T, K: Serialize>(
+        &self,
+        mut items: Vec<T>,
+        cut_short: bool,
+        key: impl Fn(&T) -> K,
+    ) -> Result<Page<T>> {
         let limit = self.rows_to_fetch()? - 1;
-        let more = items.len() > limit;
+        let more = cut_short || items.len() > limit;
         items.truncate(limit);
         let next = match items.last() {
             Some(last) if more => Some(URL_SAFE_NO_PAD.encode(serde_json::to_vec(&key(last))?)),

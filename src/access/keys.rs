@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{BackEnd, random_secret, unknown_credential};
+use super::{Admin, BackEnd, random_secret, unknown_credential};
 use crate::clock::Time;
 use crate::db::{Db, params};
 use crate::error::{Error, Result};
@@ -45,7 +45,13 @@ pub(super) async fn verify(db: &Db, secret: &str) -> Result<(Uuid, Tenant)> {
     db.read(move |tx| tx.first(&sql, params![hash])).await?.ok_or_else(unknown_credential)
 }
 
-pub(crate) async fn create(db: &Db, caller: &BackEnd, NewKey { name }: NewKey) -> Result<TenantKey> {
+/// Only the admin may, or a key that has leaked could outlive its revocation through a new one.
+pub(crate) async fn create(
+    db: &Db,
+    _: &Admin,
+    caller: &BackEnd,
+    NewKey { name }: NewKey,
+) -> Result<TenantKey> {
     name.as_deref().map(|name| label::check_id("name", name)).transpose()?;
     let (tenant, secret) = (caller.tenant(), format!("{PREFIX}{}", random_secret()?));
     db.write(move |tx| {

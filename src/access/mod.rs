@@ -4,6 +4,7 @@
 //! with a right on one owner a [`Permit`]. None of them can be made outside this module.
 
 pub(crate) mod keys;
+pub(crate) mod links;
 mod permit;
 pub(crate) mod tokens;
 
@@ -11,8 +12,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-pub(crate) use self::permit::{BackEnd, Caller, Owner, Permit, Reach, Right};
-use self::tokens::Claims;
+pub(crate) use self::permit::{BackEnd, Caller, CallerView, Owner, Permit, Reach, Right};
+use self::tokens::{Claims, Seal};
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::label;
@@ -41,6 +42,8 @@ pub(crate) struct Admin(());
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Intent {
     Read,
+    /// Every file that is served comes with links.
+    ReadWithLinks,
     /// Creates the tenant if it is new.
     Write,
     Remove,
@@ -49,7 +52,7 @@ pub(crate) enum Intent {
 pub(crate) struct Access {
     db: Db,
     admin_key: blake3::Hash,
-    token_secret: [u8; 32],
+    seal: Seal,
     /// What stands before `/v1` in the URLs that answers hold.
     base_url: String,
 }
@@ -58,8 +61,8 @@ impl Access {
     pub async fn open(db: Db, admin_key: &str, base_url: String) -> Result<Self> {
         let fresh = random_secret()?;
         let secret = db.write(move |tx| meta::get_or_insert(tx, "token_secret", &fresh)).await?;
-        let token_secret = blake3::derive_key("attache tokens", secret.as_bytes());
-        Ok(Self { db, admin_key: blake3::hash(admin_key.as_bytes()), token_secret, base_url })
+        let seal = Seal(blake3::derive_key("attache tokens", secret.as_bytes()));
+        Ok(Self { db, admin_key: blake3::hash(admin_key.as_bytes()), seal, base_url })
     }
 
     /// `subject` is the user for whom a back end says it acts.
@@ -93,7 +96,12 @@ impl Access {
             Some(_) => return Err(Error::not_found()),
             None => self.tenant_for_admin(name, intent).await?,
         };
-        Ok(Caller::new(principal, name, tenant, &self.base_url))
+        let caller = Caller::new(principal, name, tenant, &self.base_url);
+        Ok(if intent == Intent::ReadWithLinks {
+            caller.with_links(self.signer(&caller, None).await?)
+        } else {
+            caller
+        })
     }
 
     async fn tenant_for_admin(&self, name: &str, intent: Intent) -> Result<Option<Tenant>> {
@@ -104,7 +112,11 @@ impl Access {
             tenant = Some(self.db.write(move |tx| tenants::find_or_create(tx, &to_create)).await?);
         }
         match tenant {
-            Some(Tenant { erasing_since: Some(_), .. }) if intent == Intent::Read => Ok(None),
+            Some(Tenant { erasing_since: Some(_), .. })
+                if matches!(intent, Intent::Read | Intent::ReadWithLinks) =>
+            {
+                Ok(None)
+            }
             Some(Tenant { erasing_since: Some(_), .. }) => Err(tenants::being_erased()),
             tenant => Ok(tenant),
         }
@@ -149,5 +161,5 @@ fn needs_a_key() -> Error {
 }
 
 fn unknown_credential() -> Error {
-    Code::Unauthorized.because("The key or token is unknown or has been revoked.")
+    Code::Unauthorized.because("The key, token or link is unknown or has been revoked.")
 }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::links::Signer;
 use super::{Credential, Principal, needs_a_key, tokens::Claims};
+use crate::clock::Time;
 use crate::error::{Code, Error, Result};
 use crate::label;
 use crate::tenants::Tenant;
@@ -15,7 +17,7 @@ use crate::tenants::Tenant;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Right {
-    /// Listing, downloading, looking in the bin.
+    /// Listing, downloading, links, looking in the bin.
     Read,
     /// Adding, renaming, moving, replacing, restoring; staging uploads, whatever the scope.
     Write,
@@ -82,12 +84,25 @@ impl Reach {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Visit {
     principal: Principal,
     /// `None` if it does not exist or is being erased: then everything reads as empty.
     tenant: Option<Tenant>,
     url: String,
+    signer: Option<Signer>,
+}
+
+/// What a credential allows, so that a page can offer that and no more.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Caller)]
+pub(crate) struct CallerView {
+    subject: Option<String>,
+    /// Null for a key, which reaches the whole tenant.
+    scope: Option<Vec<String>>,
+    can: Vec<Right>,
+    max_bytes: Option<u64>,
+    expires_at: Option<Time>,
 }
 
 /// A principal inside the tenant that the request names.
@@ -100,7 +115,37 @@ impl Caller {
             principal,
             tenant,
             url: format!("{base_url}/v1/tenants/{}", label::encode(name)),
+            signer: None,
         }))
+    }
+
+    pub(super) fn with_links(&self, signer: Signer) -> Self {
+        Self(Arc::new(Visit { signer: Some(signer), ..Visit::clone(&self.0) }))
+    }
+
+    /// There if the request asked for links.
+    pub fn signer(&self) -> Option<&Signer> {
+        self.0.signer.as_ref()
+    }
+
+    pub fn view(&self) -> CallerView {
+        let rights = [Right::Read, Right::Write, Right::Delete, Right::Purge];
+        CallerView {
+            subject: self.subject().map(str::to_owned),
+            scope: self.claims().map(|claims| claims.scope.clone()),
+            can: rights.into_iter().filter(|right| self.can(*right)).collect(),
+            max_bytes: self.max_bytes(),
+            expires_at: self.claims().map(|claims| Time(claims.expires)),
+        }
+    }
+
+    pub fn tenant_url(&self) -> &str {
+        &self.0.url
+    }
+
+    /// False only for a link to another file.
+    pub fn reaches_file(&self, file: Uuid) -> bool {
+        self.claims().and_then(|claims| claims.file).is_none_or(|only| only == file)
     }
 
     /// For a tenant that is not there, an id that no row has.

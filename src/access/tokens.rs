@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Access, BackEnd, Credential, Right, unknown_credential};
+use super::{Access, BackEnd, Caller, Credential, Right, unknown_credential};
 use crate::clock::Time;
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};
@@ -43,35 +43,90 @@ pub(crate) struct Token {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Claims {
-    tenant: Uuid,
+    pub tenant: Uuid,
     /// The tenant's key that made it, if the admin key did not.
-    key: Option<Uuid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<Uuid>,
     /// The tenant's epoch and the subject's, when it was made.
-    epochs: (i64, i64),
-    expires: i64,
+    pub epochs: (i64, i64),
+    pub expires: i64,
     pub subject: String,
     pub scope: Vec<String>,
     pub can: Vec<Right>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<u64>,
+    /// In a link: the one file that it may serve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Uuid>,
+}
+
+/// Signs claims for one purpose: a link's URL, or nothing for a token. Neither passes as the other.
+#[derive(Clone)]
+pub(super) struct Seal(pub [u8; 32]);
+
+impl Seal {
+    pub fn close(&self, claims: &Claims, purpose: &str) -> Result<String> {
+        let payload = URL_SAFE_NO_PAD.encode(serde_json::to_vec(claims)?);
+        Ok(format!("{payload}.{}", self.signature(&payload, purpose)))
+    }
+
+    pub fn open(&self, sealed: &str, purpose: &str) -> Option<Claims> {
+        let (payload, signature) = sealed.split_once('.')?;
+        // Hashes compare in constant time.
+        (blake3::Hash::from_hex(signature).ok()? == self.signature(payload, purpose)).then_some(())?;
+        serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
+    }
+
+    fn signature(&self, payload: &str, purpose: &str) -> blake3::Hash {
+        blake3::keyed_hash(&self.0, format!("{payload}.{purpose}").as_bytes())
+    }
+}
+
+impl std::fmt::Debug for Seal {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("Seal")
+    }
 }
 
 impl Access {
     pub async fn issue_token(&self, caller: &BackEnd, request: NewToken) -> Result<Token> {
-        let NewToken { subject, scope, can, max_bytes, .. } = &request;
         request.check()?;
-        let key = if let Credential::Key(id) = caller.credential() { Some(*id) } else { None };
-        let (tenant, user) = (caller.tenant(), subject.clone());
-        let (_, epochs) =
-            self.db.read(move |tx| epochs(tx, tenant, &user, key)).await?.ok_or_else(unknown_credential)?;
-        let expires_at =
-            self.db.now() + Duration::from_secs(request.ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS));
-        let (subject, scope, can, max_bytes) = (subject.clone(), scope.clone(), can.clone(), *max_bytes);
-        let claims = Claims { tenant, key, epochs, expires: expires_at.0, subject, scope, can, max_bytes };
-        let payload = URL_SAFE_NO_PAD.encode(serde_json::to_vec(&claims)?);
-        Ok(Token { token: format!("{PREFIX}{payload}.{}", self.sign(&payload)), expires_at })
+        let NewToken { subject, scope, can, ttl_seconds, max_bytes } = request;
+        let expires_at = self.db.now() + Duration::from_secs(ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS));
+        let claims = Claims {
+            expires: expires_at.0,
+            scope,
+            can,
+            max_bytes,
+            ..self.new_claims(caller, &subject).await?
+        };
+        Ok(Token { token: format!("{PREFIX}{}", self.seal.close(&claims, "")?), expires_at })
     }
 
-    /// Ends every token issued so far, or those of one subject.
+    /// Claims in the present epochs that reach everything, and have no right and no time yet.
+    pub(super) async fn new_claims(&self, caller: &Caller, subject: &str) -> Result<Claims> {
+        let key = if let Credential::Key(id) = caller.credential() { Some(*id) } else { None };
+        let (tenant, subject) = (caller.tenant(), subject.to_owned());
+        let read = move |tx: &Tx<'_>| {
+            // A tenant that is not there has nothing to sign for, and no claims in its name are accepted.
+            let epochs = epochs(tx, tenant, &subject, key)?.map_or((-1, -1), |(_, epochs)| epochs);
+            let scope = vec!["records".to_owned(), "areas".to_owned()];
+            Ok(Claims {
+                tenant,
+                key,
+                epochs,
+                expires: 0,
+                subject,
+                scope,
+                can: Vec::new(),
+                max_bytes: None,
+                file: None,
+            })
+        };
+        self.db.read(read).await
+    }
+
+    /// Ends every token and link issued so far, or those of one subject.
     pub async fn revoke_tokens(&self, caller: &BackEnd, subject: Option<String>) -> Result<()> {
         subject.as_deref().map(|subject| label::check_id("subject", subject)).transpose()?;
         let tenant = caller.tenant();
@@ -89,11 +144,14 @@ impl Access {
     }
 
     pub(super) async fn verify_token(&self, token: &str) -> Result<(Claims, Tenant)> {
-        let claims = self.signed_claims(token).ok_or_else(unknown_credential)?;
+        let claims = token.strip_prefix(PREFIX).and_then(|sealed| self.seal.open(sealed, ""));
+        self.verify_claims(claims.ok_or_else(unknown_credential)?).await
+    }
+
+    pub(super) async fn verify_claims(&self, claims: Claims) -> Result<(Claims, Tenant)> {
         if Time(claims.expires) <= self.db.now() {
-            return Err(
-                Code::Unauthorized.because("The token has expired. Ask the application for a new one.")
-            );
+            return Err(Code::Unauthorized
+                .because("The token or link has expired. Ask the application for a new one."));
         }
         self.db
             .read(move |tx| match epochs(tx, claims.tenant, &claims.subject, claims.key)? {
@@ -101,17 +159,6 @@ impl Access {
                 _ => Err(unknown_credential()),
             })
             .await
-    }
-
-    fn signed_claims(&self, token: &str) -> Option<Claims> {
-        let (payload, signature) = token.strip_prefix(PREFIX)?.split_once('.')?;
-        // Hashes compare in constant time.
-        (blake3::Hash::from_hex(signature).ok()? == self.sign(payload)).then_some(())?;
-        serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
-    }
-
-    fn sign(&self, payload: &str) -> blake3::Hash {
-        blake3::keyed_hash(&self.token_secret, payload.as_bytes())
     }
 }
 

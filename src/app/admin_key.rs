@@ -13,8 +13,14 @@ const SHORTEST: usize = 16;
 
 pub(crate) struct AdminKey {
     pub secret: String,
-    /// Where it was saved, if this start made it.
-    pub new_file: Option<PathBuf>,
+    /// If this start made it.
+    pub fresh: Option<Fresh>,
+}
+
+pub(crate) struct Fresh {
+    pub file: PathBuf,
+    /// Stands for the key in the link to the console.
+    pub sign_in_code: String,
 }
 
 impl AdminKey {
@@ -31,7 +37,13 @@ impl AdminKey {
                 create_private_directory(data)?;
                 let secret = format!("ata_{}", random_secret()?);
                 save(&path, &secret).map_err(unusable)?;
-                Ok(Self { secret, new_file: Some(std::path::absolute(&path).map_err(unusable)?) })
+                Ok(Self {
+                    secret,
+                    fresh: Some(Fresh {
+                        file: std::path::absolute(&path).map_err(unusable)?,
+                        sign_in_code: random_secret()?,
+                    }),
+                })
             }
             Err(error) => Err(unusable(error)),
         }
@@ -44,7 +56,7 @@ impl AdminKey {
                 "The admin key in {source} must be at least {SHORTEST} ASCII characters, with no space."
             )));
         }
-        Ok(Self { secret, new_file: None })
+        Ok(Self { secret, fresh: None })
     }
 }
 

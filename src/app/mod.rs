@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-pub(crate) use self::admin_key::AdminKey;
+pub(crate) use self::admin_key::{AdminKey, Fresh};
 pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database};
 use crate::access::Admin;

@@ -74,7 +74,7 @@ impl Areas {
             let view = |entry: &Entry, binned: Option<&Binned>, path: Option<String>| {
                 let Binned { at, by, path: own_path } = binned.cloned().ok_or_else(Error::not_found)?;
                 let purge_at = retention.map(|days| at + DAY * days as u32);
-                Ok(entry.view_with(None).at(path.unwrap_or(own_path)).binned(InBin {
+                Ok(entry.unserved().at(path.unwrap_or(own_path)).binned(InBin {
                     binned_at: at,
                     binned_by: by,
                     purge_at,

@@ -12,7 +12,9 @@ use crate::db::Tx;
 use crate::error::{Code, Error, Result};
 use crate::files::idempotency::IdempotencyKey;
 use crate::files::uploads::{only_one, the_one};
-use crate::files::{self, Batch, Budget, Cause, Destination, File, Origin, Readable, Slot, Written};
+use crate::files::{
+    self, Batch, Budget, Cause, Destination, File, Origin, Precondition, Readable, Slot, Written,
+};
 use crate::media::FileName;
 use crate::page::Items;
 
@@ -74,6 +76,7 @@ impl Areas {
         &self,
         area: Area,
         id: Uuid,
+        precondition: Precondition,
         mut origin: Origin<'_>,
         key: Option<IdempotencyKey>,
     ) -> Result<Written> {
@@ -86,6 +89,7 @@ impl Areas {
         let commit = move |tx: &Tx<'_>, new: &[File]| {
             let (tree, actor) = (Tree::lock(tx, &area)?, area.permit.actor());
             let (entry, folder) = document(&tree, id)?;
+            precondition.check(entry.file.as_ref().map_or("", |file| &file.blake3), true)?;
             files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
             Ok(replace(&tree, &folder, entry, the_one(new)?.clone(), &actor)?.view(&area.permit))
         };

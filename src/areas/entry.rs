@@ -119,12 +119,13 @@ impl Entry {
     }
 
     pub fn view(&self, permit: &Permit) -> EntryView {
-        self.view_with(Some(format!("{}/entries/{}/content", permit.url(), self.id)))
+        let file = self.file.as_ref().map(|file| file.served_at(permit, format_args!("entries/{}", self.id)));
+        EntryView { file, ..self.unserved() }
     }
 
-    pub fn view_with(&self, content_url: Option<String>) -> EntryView {
+    pub fn unserved(&self) -> EntryView {
         let Self { id, parent, kind, created_at, updated_at, .. } = *self;
-        let file = self.file.as_ref().map(|file| file.view(content_url));
+        let file = self.file.as_ref().map(File::view);
         EntryView {
             id,
             kind,

@@ -75,6 +75,10 @@ pub(crate) struct Area {
 }
 
 impl Area {
+    pub fn readable(&self) -> Result<Permit> {
+        self.permit(Right::Read).map(|allowed| allowed.permit)
+    }
+
     fn permit(&self, right: Right) -> Result<Allowed> {
         Ok(Allowed { permit: self.caller.permit(Owner::area(&self.name)?, right)?, name: self.name.clone() })
     }

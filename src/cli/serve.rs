@@ -1,7 +1,6 @@
 //! `attache serve`.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
 
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -10,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Outcome;
 use super::output::line;
-use crate::app::{AdminKey, Attache, Config, Setup};
+use crate::app::{AdminKey, Attache, Config, Fresh, Setup};
 use crate::error::{Code, Error, Result};
 use crate::http;
 
@@ -26,11 +25,11 @@ pub(super) async fn serve(config: Config) -> Result<Outcome> {
     let app = Attache::open(config, Setup::Allowed).await?;
     let admin_key = AdminKey::obtain(&app.config.data)?;
     app.recover().await?;
-    let router = http::router(app.clone(), &admin_key.secret).await?;
+    let router = http::router(app.clone(), &admin_key).await?;
 
     let (stop_serving, stop_jobs) = (stop_on_signal()?, CancellationToken::new());
     let jobs = tokio::spawn(app.clone().run_in_background(stop_jobs.clone()));
-    announce(listener.local_addr().map_err(Error::internal)?, admin_key.new_file.as_deref());
+    announce(listener.local_addr().map_err(Error::internal)?, admin_key.fresh);
     http::serve(listener, router, &app, stop_serving).await;
     // Only now, since the uploads that were finishing needed their leases renewed.
     stop_jobs.cancel();
@@ -58,14 +57,16 @@ fn stop_on_signal() -> Result<CancellationToken> {
     Ok(stop)
 }
 
-fn announce(mut address: SocketAddr, new_key_file: Option<&Path>) {
+fn announce(mut address: SocketAddr, fresh_key: Option<Fresh>) {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     line(format_args!(
         "Attaché is listening on http://{address}. The API is described at http://{address}/docs."
     ));
-    if let Some(file) = new_key_file {
+    if let Some(Fresh { file, sign_in_code }) = fresh_key {
+        line(format_args!("\nOpen the console. This link signs you in once, within 15 minutes:\n"));
+        line(format_args!("  http://{address}/#signin={sign_in_code}"));
         // The key itself is not printed: this output often ends up in a log.
         let quoted = file.to_string_lossy().replace('\'', r"'\''");
         line(format_args!("\nThe admin key is in {}. Attach your first file:\n", file.display()));

@@ -35,6 +35,12 @@ const MIGRATIONS: &[Migration] = &[
         postgres: include_str!("../../migrations/postgres/0003_areas.sql"),
         oldest_reader: 3,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0004_resumable.sql"),
+        postgres: include_str!("../../migrations/postgres/0004_resumable.sql"),
+        // An older cleanup would leave thumbnails behind.
+        oldest_reader: 4,
+    },
 ];
 
 const LATEST: i64 = MIGRATIONS.len() as i64;

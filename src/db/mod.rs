@@ -48,6 +48,10 @@ trait Driver: Send + Sync {
 
     /// Runs `work` to its end even if the returned future is dropped.
     async fn run(&self, mode: Mode, work: Work) -> Result<()>;
+
+    async fn scrub(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 trait Connection {
@@ -101,6 +105,11 @@ impl Db {
     /// For a change whose loss in a power cut is harmless.
     pub async fn write_unsynced<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
         self.run(Mode::WriteUnsynced, body).await
+    }
+
+    /// Drops the copies of deleted rows that SQLite's log still holds. PostgreSQL's are its operator's.
+    pub async fn scrub(&self) -> Result<()> {
+        self.driver.scrub().await
     }
 
     async fn run<T: Send + 'static>(&self, mode: Mode, body: impl Body<T>) -> Result<T> {

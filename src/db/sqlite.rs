@@ -93,6 +93,14 @@ impl Driver for Sqlite {
         self.queue.send(Job { mode, work, reply }).map_err(Error::internal)?;
         answer.await.map_err(Error::internal)?
     }
+
+    async fn scrub(&self) -> Result<()> {
+        let path = self.path.clone();
+        let truncate = move || {
+            connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?.script("PRAGMA wal_checkpoint(TRUNCATE)")
+        };
+        tokio::task::spawn_blocking(truncate).await?
+    }
 }
 
 fn connect(path: &Path, flags: OpenFlags) -> Result<rusqlite::Connection> {
@@ -101,7 +109,7 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<rusqlite::Connection> {
     connection.set_prepared_statement_cache_capacity(128);
     // Without it, a statement over a partial index is planned again for every new parameter.
     connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    connection.script("PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON")?;
+    connection.script("PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON")?;
     rusqlite::vtab::array::load_module(&connection)?;
     Ok(connection)
 }

@@ -175,7 +175,7 @@ impl Batch {
         body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
     ) -> Result<Committed> {
         let (tenant, actor) = (self.caller.tenant(), self.caller.actor());
-        let (quota, expiry) = (self.settings.limit(&QUOTA_BYTES), settings::expiry(&self.settings));
+        let expiry = settings::expiry(&self.settings);
         failpoint::hit("write.before_commit").await?;
         let commit = move |tx: &Tx<'_>| {
             tenants::keep_open(tx, tenant)?;
@@ -183,6 +183,8 @@ impl Batch {
             {
                 return Ok(Committed::Earlier(answer));
             }
+            // Read again, since a transfer can take hours.
+            let quota = Settings::load(tx, tenant)?.limit(&QUOTA_BYTES);
             let used_before = quota.map(|_| usage::fold(tx, tenant)).transpose()?;
             make_ready(tx, &mut files, expiry, &actor)?;
             let answer = serde_json::to_value(body(tx, &files)?)?;

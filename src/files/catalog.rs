@@ -36,7 +36,7 @@ pub(crate) struct Filter {
 
 fn detail((file, history): (File, String)) -> Result<FileDetail> {
     Ok(FileDetail {
-        file: file.view(None),
+        file: file.view(),
         state: file.state,
         holder: file.holder,
         history: parse_history(&history)?,

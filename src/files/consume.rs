@@ -112,7 +112,10 @@ impl Files {
             deferred: unsure.len() as u64,
             ..Consumed::default()
         };
-        Ok(Claim { token, files: load(tx, &claimed)?, tally })
+        let mut files = load(tx, &claimed)?;
+        // Deletes first: they go through on a full disk, and make room for the rest.
+        files.sort_by_key(|file| file.verdict != Some(Verdict::Delete));
+        Ok(Claim { token, files, tally })
     }
 
     pub(super) fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
@@ -193,7 +196,7 @@ impl Files {
     }
 
     /// Stops at the first sign of an outage, so that a silent store costs one timeout and not hundreds.
-    async fn settle_unless_store_is_down(&self, files: &[File]) -> (Unsettled, bool) {
+    pub(super) async fn settle_unless_store_is_down(&self, files: &[File]) -> (Unsettled, bool) {
         const BETWEEN_PROBES: usize = 32;
         let mut unsettled = Unsettled::new();
         for (index, some) in files.chunks(BETWEEN_PROBES).enumerate() {

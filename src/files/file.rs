@@ -1,14 +1,17 @@
 //! A file's row, what it says about the bytes, and how a caller sees it.
 
+use std::fmt;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::State;
+use crate::access::Permit;
 use crate::clock::Time;
 use crate::db::{FromRow, Row, Tx, params, text_enum};
 use crate::error::Result;
-use crate::media::FileName;
+use crate::media::{FileName, thumbnail};
 use crate::store::{Key, Place};
 
 /// What `File` reads, from `files f`.
@@ -90,8 +93,21 @@ pub(crate) struct FileView {
     field: Option<String>,
     uploader: Option<String>,
     created_at: Time,
-    /// Null while nothing holds the file.
+    /// Null where the file is not served.
     content_url: Option<String>,
+    has_thumbnail: bool,
+    #[serde(flatten)]
+    links: Option<Links>,
+}
+
+/// With `?links=true`. They need no credential, and stay the same for an hour.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+struct Links {
+    url: String,
+    /// For showing it in a page.
+    inline_url: String,
+    /// Within 256 by 256.
+    thumbnail_url: Option<String>,
 }
 
 impl File {
@@ -113,9 +129,39 @@ impl File {
         self.quarantined_until.is_some_and(|until| until > now)
     }
 
-    pub fn view(&self, content_url: Option<String>) -> FileView {
+    pub fn has_thumbnail(&self) -> bool {
+        !self.staged && thumbnail::is_possible(&self.media_type, self.size)
+    }
+
+    /// Without a way to its bytes.
+    pub fn view(&self) -> FileView {
         let Self { id, name, media_type, size, blake3, field, uploader, created_at, .. } = self.clone();
-        FileView { id, name, media_type, size, blake3, field, uploader, created_at, content_url }
+        FileView {
+            id,
+            name,
+            media_type,
+            size,
+            blake3,
+            field,
+            uploader,
+            created_at,
+            content_url: None,
+            has_thumbnail: self.has_thumbnail(),
+            links: None,
+        }
+    }
+
+    /// `route` is what stands between the owner's URL and `/content`.
+    pub fn served_at(&self, permit: &Permit, route: fmt::Arguments<'_>) -> FileView {
+        let base = format!("{}/{route}", permit.url());
+        let links = permit.signer().and_then(|signer| {
+            let link = |ending| {
+                signer.sign(permit, &format!("{base}/{ending}"), Some(self.id)).ok().map(|link| link.url)
+            };
+            let thumbnail_url = self.has_thumbnail().then(|| link("thumbnail")).flatten();
+            Some(Links { url: link("content")?, inline_url: link("content?inline=true")?, thumbnail_url })
+        });
+        FileView { content_url: Some(format!("{base}/content")), links, ..self.view() }
     }
 }
 

@@ -15,17 +15,20 @@ use crate::label;
 pub(crate) struct IdempotencyKey {
     tenant: Uuid,
     hash: String,
+    /// The request's options, sorted. They are part of what a repeat must equal.
+    options: Vec<(String, String)>,
 }
 
 impl IdempotencyKey {
-    pub fn new(caller: &Caller, route: &str, key: &str) -> Result<Self> {
+    pub fn new(caller: &Caller, route: &str, mut options: Vec<(String, String)>, key: &str) -> Result<Self> {
+        options.sort();
         label::check_id("Idempotency-Key", key)?;
-        Ok(Self { tenant: caller.tenant(), hash: digest(&(caller.subject(), route, key))? })
+        Ok(Self { tenant: caller.tenant(), hash: digest(&(caller.subject(), route, key))?, options })
     }
 
     /// `request` is whatever must be equal for a repeat to be the same request.
     pub fn with_request(self, request: &impl Serialize) -> Result<Attempt> {
-        Ok(Attempt { key: self, fingerprint: digest(request)? })
+        Ok(Attempt { fingerprint: digest(&(&self.options, request))?, key: self })
     }
 
     pub(super) fn is_used(&self, tx: &Tx<'_>) -> Result<bool> {

@@ -52,8 +52,6 @@ impl Rules {
 pub(crate) struct Slot {
     pub field: Option<String>,
     pub rules: Rules,
-    /// The bytes that it replaces, which the quota gets back.
-    pub frees: u64,
 }
 
 impl Slot {

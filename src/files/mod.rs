@@ -11,13 +11,16 @@ pub(crate) mod idempotency;
 mod import;
 mod intake;
 mod lease;
+mod precondition;
 mod read;
 mod receive;
+pub(crate) mod resumable;
 mod save;
 pub(crate) mod settings;
 mod settle;
 mod state;
 pub(crate) mod sweep;
+mod thumbnails;
 pub(crate) mod uploads;
 pub(crate) mod usage;
 
@@ -25,6 +28,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use prometheus_client::metrics::counter::Counter;
+use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::batch::{Batch, Budget, Destination, Written};
@@ -35,6 +39,7 @@ pub(crate) use self::holder::{Holder, Mending, Reference, References};
 pub(crate) use self::import::Importer;
 pub(crate) use self::intake::{Announced, Chunks, Intake, Rules, Slot};
 pub(crate) use self::lease::{LEASE, any_live_lease, break_leases};
+pub(crate) use self::precondition::Precondition;
 pub(crate) use self::read::Readable;
 pub(crate) use self::save::{Origin, Source, Wanted};
 pub(crate) use self::state::{Cause, State, attach, detach};
@@ -57,12 +62,22 @@ pub(crate) struct Parts {
     pub repairs: Counter,
     importer: Importer,
     leases: lease::Leases,
+    decoders: Arc<Semaphore>,
 }
 
 impl Files {
     pub fn new(db: Db, store: SharedStore, holders: Vec<Box<dyn Holder>>, importer: Importer) -> Self {
         let (tasks, repairs, leases) = Default::default();
-        Self(Arc::new(Parts { db, store, holders, tasks, repairs, importer, leases }))
+        Self(Arc::new(Parts {
+            db,
+            store,
+            holders,
+            tasks,
+            repairs,
+            importer,
+            leases,
+            decoders: Semaphore::new(thumbnails::AT_ONCE).into(),
+        }))
     }
 }
 

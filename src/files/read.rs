@@ -21,6 +21,7 @@ impl Readable {
     pub fn new(permit: &Permit, file: File) -> Result<Self> {
         let owned = file.tenant == permit.tenant()
             && file.holder.as_deref() == Some(permit.holder())
+            && permit.reaches_file(file.id)
             && file.field.as_deref().is_none_or(|field| permit.covers_field(field));
         if !owned || file.verdict == Some(Verdict::Delete) {
             return Err(Error::not_found());
@@ -57,6 +58,11 @@ impl Files {
     }
 
     pub async fn read(&self, file: &Readable, range: Range<u64>) -> Result<ByteStream> {
+        self.read_unchecked(file, range).await
+    }
+
+    /// For bytes that stay inside the lifecycle.
+    pub(super) async fn read_unchecked(&self, file: &File, range: Range<u64>) -> Result<ByteStream> {
         for place in self.places_to_try(file) {
             if let Some(bytes) = self.store.read(file.key(), place, range.clone()).await? {
                 return Ok(bytes);

@@ -49,7 +49,6 @@ impl Batch {
         while let Some(announced) = intake.next_file().await? {
             self.check_count(files.len() + 1)?;
             let slot = admit(&announced)?;
-            self.credit(slot.frees);
             parts.push(announced.part.clone());
             files.push(slot.blame(self.receive(announced, &slot, intake).await)?);
         }

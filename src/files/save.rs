@@ -158,9 +158,6 @@ impl Batch {
         self.check_count(wanted.len())?;
         let mut to_copy = 0;
         for Wanted { source, slot, .. } in &wanted {
-            self.credit(slot.frees + if let Source::Upload(upload) = source { upload.size } else { 0 });
-        }
-        for Wanted { source, slot, .. } in &wanted {
             slot.blame(self.check_early(source, slot))?;
             to_copy += source.stored().map_or(0, |file| file.size);
         }
@@ -183,7 +180,8 @@ impl Batch {
         let Some(file) = source.stored() else { return Ok(()) };
         check_size(file.size, self.size_limit(&slot.rules))?;
         slot.rules.check(file)?;
-        self.spend(file.size)
+        // An upload hands its own share of the quota on.
+        if file.staged { Ok(()) } else { self.spend(file.size) }
     }
 
     async fn prepare(&self, source: Source, name: Option<FileName>, slot: &Slot) -> Result<File> {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{BATCH, COLUMNS, Fate, File, Files, load};
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::store::Key;
+use crate::store::Place;
 
 const AT_ONCE: usize = 16;
 /// A row that changes more often than this is being settled by whoever changes it.
@@ -22,24 +22,24 @@ impl Files {
     /// meanwhile. The rows given may be stale: only a purge cannot be undone, and its verdict is final.
     pub async fn settle(&self, files: &[File]) -> Unsettled {
         let now = self.db.now();
-        let mut pending: Vec<(Key, Fate)> = files.iter().map(|file| (file.key(), file.fate(now))).collect();
+        let mut pending: Vec<(File, Fate)> =
+            files.iter().map(|file| (file.clone(), file.fate(now))).collect();
         let mut unsettled = Unsettled::new();
         for _ in 0..ROUNDS {
+            let done: HashMap<Uuid, Fate> = pending
+                .iter()
+                .filter(|(_, fate)| *fate != Fate::Gone)
+                .map(|(file, fate)| (file.id, *fate))
+                .collect();
             let moves = pending
-                .clone()
                 .into_iter()
-                .map(|(key, fate)| async move { (key.file, self.obey(key, fate).await) });
+                .map(|(file, fate)| async move { (file.id, self.obey(&file, fate).await) });
             for (file, outcome) in stream::iter(moves).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
                 match outcome {
                     Ok(()) => unsettled.remove(&file),
                     Err(error) => unsettled.insert(file, error),
                 };
             }
-            let done: HashMap<Uuid, Fate> = pending
-                .iter()
-                .filter(|(_, fate)| *fate != Fate::Gone)
-                .map(|(key, fate)| (key.file, *fate))
-                .collect();
             match self.changed_since(&done).await {
                 Ok(changed) if changed.is_empty() => break,
                 Ok(changed) => pending = changed,
@@ -52,7 +52,11 @@ impl Files {
         unsettled
     }
 
-    async fn obey(&self, key: Key, fate: Fate) -> Result<()> {
+    async fn obey(&self, file: &File, fate: Fate) -> Result<()> {
+        let key = file.key();
+        if file.has_thumbnail() && matches!(fate, Fate::Gone | Fate::At(Place::Retired)) {
+            self.store.purge_thumbnails(key).await?;
+        }
         match fate {
             Fate::Undecided => Ok(()),
             Fate::Gone => self.store.purge(key).await,
@@ -61,14 +65,17 @@ impl Files {
         }
     }
 
-    async fn changed_since(&self, done: &HashMap<Uuid, Fate>) -> Result<Vec<(Key, Fate)>> {
+    async fn changed_since(&self, done: &HashMap<Uuid, Fate>) -> Result<Vec<(File, Fate)>> {
         if done.is_empty() {
             return Ok(Vec::new());
         }
         let ids: Vec<Uuid> = done.keys().copied().collect();
         let (rows, now) = self.db.read(move |tx| Ok((load(tx, &ids)?, tx.now))).await?;
-        let fates = rows.iter().map(|file| (file.key(), file.fate(now)));
-        Ok(fates.filter(|(key, fate)| done.get(&key.file) != Some(fate)).collect())
+        let fates = rows.into_iter().map(|file| (file.fate(now), file));
+        Ok(fates
+            .filter(|(fate, file)| done.get(&file.id) != Some(fate))
+            .map(|(fate, file)| (file, fate))
+            .collect())
     }
 
     /// Settles, and leaves what fails for `settle_overdue`. Returns whether nothing failed.

@@ -8,15 +8,14 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::consume::condemn;
+use super::find;
 use super::idempotency::IdempotencyKey;
 use super::state::transition;
 use super::{Announced, Batch, Budget, Cause, Destination, File, Files, Intake, Slot, State, Written};
-use super::{find, load, settings};
 use crate::access::{Caller, Right};
 use crate::clock::Time;
-use crate::db::Tx;
+use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::settings::Settings;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Upload {
@@ -46,7 +45,15 @@ impl OwnUpload {
                 && file.due_at > Some(tx.now)
                 && file.uploader.as_deref() == caller.subject()
         };
-        let upload = find(tx, caller.tenant(), id)?.filter(usable).ok_or_else(no_such_upload)?;
+        // A resumable upload keeps the id that it was begun with. Its pieces are no uploads.
+        let (joined, is_piece): (Option<Uuid>, bool) = tx.one(
+            "SELECT (SELECT file_id FROM resumables WHERE id = ?1), EXISTS (SELECT 1 FROM pieces WHERE file_id = ?1)",
+            params![id],
+        )?;
+        let upload = find(tx, caller.tenant(), joined.unwrap_or(id))?
+            .filter(|_| !is_piece)
+            .filter(usable)
+            .ok_or_else(no_such_upload)?;
         caller.require(Right::Write)?;
         Ok(Self(upload))
     }
@@ -60,15 +67,20 @@ impl Deref for OwnUpload {
     }
 }
 
-fn no_such_upload() -> Error {
+pub(super) fn no_such_upload() -> Error {
     Code::NotFound.because(
-        "There is no such upload: it has expired, was used, or is another user's. A key names the user in Attache-Subject.",
+        "There is no such upload: it is incomplete, has expired, was used, or is another user's. A key names the user in Attache-Subject.",
     )
 }
 
 pub(super) fn give_up(tx: &Tx<'_>, upload: &OwnUpload, grace: Duration, cause: Cause<'_>) -> Result<()> {
-    let given_up = transition(tx, &[upload.id], (State::Ready, State::Abandoned), tx.now + grace, cause)?;
-    if given_up.is_empty() { Err(no_such_upload()) } else { condemn(tx, &given_up) }
+    if abandon(tx, &[upload.id], grace, cause)?.is_empty() { Err(no_such_upload()) } else { Ok(()) }
+}
+
+/// Nothing can refer to a staged file, so its verdict needs no reference check. Returns those that were ready.
+pub(super) fn abandon(tx: &Tx<'_>, staged: &[Uuid], grace: Duration, cause: Cause<'_>) -> Result<Vec<Uuid>> {
+    let given_up = transition(tx, staged, (State::Ready, State::Abandoned), tx.now + grace, cause)?;
+    condemn(tx, &given_up).map(|()| given_up)
 }
 
 /// Admits the first file of a request into `slot`, and refuses a second.
@@ -98,17 +110,6 @@ impl Files {
     }
 
     pub async fn upload(&self, caller: Caller, id: Uuid) -> Result<Upload> {
-        self.db.read(move |tx| Ok(Upload::from(&*OwnUpload::find(tx, &caller, id)?))).await
-    }
-
-    pub async fn cancel_upload(&self, caller: Caller, id: Uuid) -> Result<()> {
-        let cancel = move |tx: &Tx<'_>| {
-            let grace = settings::grace(&Settings::load(tx, caller.tenant())?);
-            give_up(tx, &OwnUpload::find(tx, &caller, id)?, grace, Cause::new(&caller.actor(), "cancelled"))?;
-            load(tx, &[id])
-        };
-        // If the store is down, cleanup removes the bytes later.
-        self.settle(&self.db.write(cancel).await?).await;
-        Ok(())
+        self.db.read(move |tx| Ok(Upload { id, ..Upload::from(&*OwnUpload::find(tx, &caller, id)?) })).await
     }
 }

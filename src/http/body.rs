@@ -12,6 +12,7 @@ use ring::digest::{Context, SHA256, SHA512};
 
 use super::extract::header_text;
 use crate::error::{Code, Result};
+use crate::files::Chunks;
 
 pub(super) struct BodyReader {
     body: Body,
@@ -65,6 +66,13 @@ impl BodyReader {
         Err(Code::DigestMismatch
             .because("The body does not match its Content-Digest. Nothing was saved.")
             .at("Content-Digest"))
+    }
+}
+
+#[async_trait::async_trait]
+impl Chunks for BodyReader {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        Self::chunk(self).await
     }
 }
 

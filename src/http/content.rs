@@ -5,6 +5,7 @@ use std::ops::Range;
 use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
+use axum::http::response::Builder;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
@@ -19,9 +20,10 @@ use super::upload::Binary;
 use crate::error::{Code, Error, Result};
 use crate::files::Readable;
 use crate::files::archive::Archive;
+use crate::media::thumbnail::{self, Shape};
 use crate::media::{self, disposition};
 
-pub(super) const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; media-src 'self'";
+const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; media-src 'self'";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -41,6 +43,17 @@ pub(super) enum Content {
     #[response(status = 206, content_type = "*/*")]
     Part(Binary),
     /// `If-None-Match` has the file's `ETag`.
+    #[response(status = 304)]
+    Unchanged,
+}
+
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "only describes the answers")]
+pub(super) enum Picture {
+    /// A JPEG, or a PNG if the image has transparency.
+    #[response(status = 200, content_type = "image/*")]
+    Made(Binary),
+    /// `If-None-Match` has the thumbnail's `ETag`.
     #[response(status = 304)]
     Unchanged,
 }
@@ -69,17 +82,41 @@ impl FromRequestParts<App> for Download {
 }
 
 impl Download {
-    pub async fn of(self, file: Readable) -> Result<Response> {
-        let tag = format!("\"{}\"", file.blake3);
+    /// The start of an answer with this tag, and whether the client has that very content already.
+    fn validate(&self, tag: String) -> Result<(Builder, ETag, bool)> {
         let etag: ETag = tag.parse().map_err(Error::internal)?;
-        // `no-cache` lets a browser keep the bytes, but makes it pass the access check each time.
-        let response =
-            Response::builder().header(header::ETAG, tag).header(header::CACHE_CONTROL, "private, no-cache");
         if self.headers.typed_get::<IfMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
             return Err(Code::Stale.because("If-Match is not the file's ETag."));
         }
-        if self.headers.typed_get::<IfNoneMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
-            return response.status(StatusCode::NOT_MODIFIED).body(Body::empty()).map_err(Error::internal);
+        let known =
+            self.headers.typed_get::<IfNoneMatch>().is_some_and(|tags| !tags.precondition_passes(&etag));
+        let response = Response::builder()
+            .status(if known { StatusCode::NOT_MODIFIED } else { StatusCode::OK })
+            .header(header::ETAG, tag)
+            // A browser may keep the bytes, but has to pass the access check each time.
+            .header(header::CACHE_CONTROL, "private, no-cache")
+            .header(header::CONTENT_SECURITY_POLICY, SANDBOX)
+            // The URL may be a link.
+            .header(header::REFERRER_POLICY, "no-referrer");
+        Ok((response, etag, known))
+    }
+
+    pub async fn thumbnail(self, file: Readable, shape: Shape) -> Result<Response> {
+        let (response, _, known) = self.validate(format!("\"{}?{}\"", file.blake3, shape.query()?))?;
+        if known {
+            return response.body(Body::empty()).map_err(Error::internal);
+        }
+        let image = self.app.files.thumbnail(&file, shape).await?;
+        response
+            .header(header::CONTENT_TYPE, thumbnail::media_type(&image))
+            .body(image.into())
+            .map_err(Error::internal)
+    }
+
+    pub async fn of(self, file: Readable) -> Result<Response> {
+        let (response, etag, known) = self.validate(format!("\"{}\"", file.blake3))?;
+        if known {
+            return response.body(Body::empty()).map_err(Error::internal);
         }
         let (response, range) = match self.range(&etag, file.size) {
             Wanted::Whole => (response, 0..file.size),
@@ -100,7 +137,6 @@ impl Download {
             .header(header::CONTENT_TYPE, &file.media_type)
             .header(header::CONTENT_LENGTH, range.end - range.start)
             .header(header::CONTENT_DISPOSITION, disposition::header(&file.name, inline))
-            .header(header::CONTENT_SECURITY_POLICY, SANDBOX)
             .header(header::ACCEPT_RANGES, "bytes");
         let body = match self.method {
             Method::HEAD => Body::empty(),

@@ -2,7 +2,7 @@
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method};
+use axum::http::{HeaderMap, Method, Uri};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
@@ -12,11 +12,10 @@ use super::body::BodyReader;
 use crate::access::{Admin, BackEnd, Caller, Intent, Principal};
 use crate::areas::Area;
 use crate::error::{Code, Error, Result};
+use crate::files::Precondition;
 use crate::files::idempotency::IdempotencyKey;
-use crate::records::{Precondition, Target};
-
-const MAX_JSON_BYTES: usize = 1024 * 1024;
-const MAX_JSON_DEPTH: usize = 32;
+use crate::json;
+use crate::records::Target;
 
 macro_rules! extractor {
     ($type:ty, |$parts:ident, $app:pat_param| $body:expr) => {
@@ -72,10 +71,18 @@ extractor!(Admin, |parts, app| {
     principal.admin()
 });
 
+#[derive(serde::Deserialize)]
+struct WithLinks {
+    #[serde(default)]
+    links: bool,
+}
+
 extractor!(Caller, |parts, app| {
     let principal = Principal::from_request_parts(parts, app).await?;
     let tenant = Segments::from_request_parts(parts, app).await?.text("tenant")?;
+    let Query(WithLinks { links }) = Query::from_request_parts(parts, app).await?;
     let intent = match parts.method {
+        Method::GET if links => Intent::ReadWithLinks,
         Method::GET | Method::HEAD => Intent::Read,
         Method::DELETE => Intent::Remove,
         _ => Intent::Write,
@@ -91,6 +98,7 @@ extractor!(Target, |parts, app| {
         caller: Caller::from_request_parts(parts, app).await?,
         kind: segments.text("type")?,
         id: segments.text("id")?,
+        precondition: Precondition::from_request_parts(parts, app).await?,
     })
 });
 
@@ -101,26 +109,27 @@ extractor!(Area, |parts, app| {
 
 extractor!(Precondition, |parts, _| {
     // A proxy that compresses answers makes their tags weak, and some clients drop the quotes.
-    let tag = |tag: &str| match tag.trim().trim_start_matches("W/").trim_matches('"') {
-        "*" => "*".to_owned(),
-        bare => format!("\"{bare}\""),
-    };
+    let tag = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_owned();
     Ok(Self(header_text(&parts.headers, "If-Match")?.map(|tags| tags.split(',').map(tag).collect())))
 });
 
-/// The `Idempotency-Key` header, with the route that it is scoped to.
-pub(super) struct Repeatable(Option<(String, String)>);
+/// The `Idempotency-Key` header, with the request that it belongs to.
+pub(super) struct Repeatable(Option<String>, Method, Uri);
 
 impl Repeatable {
     pub fn key(&self, caller: &Caller) -> Result<Option<IdempotencyKey>> {
-        self.0.as_ref().map(|(route, key)| IdempotencyKey::new(caller, route, key)).transpose()
+        let Self(key, method, url) = self;
+        let options =
+            form_urlencoded::parse(url.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        key.as_ref()
+            .map(|key| IdempotencyKey::new(caller, &format!("{method} {}", url.path()), options, key))
+            .transpose()
     }
 }
 
 extractor!(Repeatable, |parts, _| {
-    let key = header_text(&parts.headers, "Idempotency-Key")?;
-    let url = parts.uri.path_and_query().map_or("", |url| url.as_str());
-    Ok(Self(key.map(|key| (format!("{} {url}", parts.method), key.to_owned()))))
+    let key = header_text(&parts.headers, "Idempotency-Key")?.map(str::to_owned);
+    Ok(Self(key, parts.method.clone(), parts.uri.clone()))
 });
 
 /// Some of the query's parameters. The guard has already refused any that the route does not know.
@@ -148,27 +157,15 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let bytes = BodyReader::new(request, app.config.idle_timeout)?.collect(MAX_JSON_BYTES).await?;
+        let bytes = BodyReader::new(request, app.config.idle_timeout)?.collect(json::MAX_BYTES).await?;
+        json::check_limits(&bytes)?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let value: Value = serde_json::from_slice(if text.is_empty() { b"{}" } else { text })
             .map_err(|error| Code::Malformed.because(format!("The body is not valid JSON: {error}.")))?;
         if !value.is_object() {
             return Err(Code::Malformed.because("The body must be a JSON object."));
         }
-        if depth(&value) > MAX_JSON_DEPTH {
-            return Err(Code::Malformed
-                .because(format!("The JSON is nested more than {MAX_JSON_DEPTH} levels deep.")));
-        }
         serde_path_to_error::deserialize(value).map(Self).map_err(|error| malformed("body", &error))
-    }
-}
-
-/// The parser stops at 128 levels, so the recursion is bounded.
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use axum::extract::{MatchedPath, Request, State};
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 use super::App;
 use super::extract::header_text;
+use crate::access::Principal;
 use crate::error::{Code, Result};
 
 /// Each route's query parameters, taken from the OpenAPI document so that the two cannot differ.
@@ -56,16 +58,22 @@ impl KnownParameters {
 }
 
 pub(super) async fn guard(State(app): State<App>, mut request: Request, next: Next) -> Result<Response> {
-    let bearer =
-        request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-    let secret = bearer
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, secret)| secret.trim().to_owned());
-    let secret = secret
-        .ok_or_else(|| Code::Unauthorized.because("Send `Authorization: Bearer` with a key or a token."))?;
-    let subject = header_text(request.headers(), "Attache-Subject")?.map(str::to_owned);
-    let principal = app.access().authenticate(&secret, subject).await?;
+    let url = request.uri().path_and_query().map_or("", |url| url.as_str());
+    let by_link = if request.method().is_safe() { app.access().authenticate_link(url).await? } else { None };
+    let principal = match by_link {
+        Some(principal) => principal,
+        None => by_header(&app, request.headers()).await?,
+    };
     app.0.known_parameters.check(&request)?;
     request.extensions_mut().insert(principal);
     Ok(next.run(request).await)
+}
+
+async fn by_header(app: &App, headers: &HeaderMap) -> Result<Principal> {
+    let bearer = headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
+    let secret =
+        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
+    let secret = secret
+        .ok_or_else(|| Code::Unauthorized.because("Send `Authorization: Bearer` with a key or a token."))?;
+    app.access().authenticate(secret, header_text(headers, "Attache-Subject")?.map(str::to_owned)).await
 }

@@ -11,20 +11,22 @@ mod openapi;
 mod reply;
 mod routes;
 mod server;
+mod tus;
 mod upload;
+mod web;
 
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderName, HeaderValue};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::{Router, http::header};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 pub(crate) use self::server::serve;
 use crate::access::Access;
-use crate::app::Attache;
+use crate::app::{AdminKey, Attache};
 use crate::error::{Code, Error, Result};
 
 /// What every handler gets.
@@ -36,11 +38,16 @@ struct Shared {
     access: Access,
     metrics: metrics::Metrics,
     known_parameters: guard::KnownParameters,
+    sign_in: web::SignIn,
 }
 
 impl App {
     fn access(&self) -> &Access {
         &self.0.access
+    }
+
+    fn sign_in(&self) -> &web::SignIn {
+        &self.0.sign_in
     }
 
     fn metrics(&self) -> &metrics::Metrics {
@@ -56,7 +63,7 @@ impl Deref for App {
     }
 }
 
-pub(crate) async fn router(attache: Attache, admin_key: &str) -> Result<Router> {
+pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Router> {
     let (guarded, mut document) = routes::guarded().split_for_parts();
     let (open, open_document) = routes::open().split_for_parts();
     document.merge(open_document);
@@ -64,22 +71,33 @@ pub(crate) async fn router(attache: Attache, admin_key: &str) -> Result<Router> 
 
     let base_url = attache.config.public_url.clone().unwrap_or_default();
     let app = App(Arc::new(Shared {
-        access: Access::open(attache.db.clone(), admin_key, base_url).await?,
+        access: Access::open(attache.db.clone(), &admin_key.secret, base_url).await?,
         metrics: metrics::Metrics::new(&attache.files),
         known_parameters: guard::KnownParameters::from_document(&document),
+        sign_in: web::SignIn::new(
+            admin_key.fresh.as_ref().map(|fresh| &*fresh.sign_in_code),
+            &admin_key.secret,
+            attache.db.now(),
+        ),
         attache,
     }));
     let router = guarded
         .route_layer(from_fn_with_state(app.clone(), guard::guard))
         .merge(open)
         .merge(openapi::routes(document))
+        .merge(web::routes())
         .fallback(async || Error::not_found())
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed.because("This route does not take this method. See Allow.")
         })
         .layer(from_fn_with_state(app.clone(), observe::observe))
         .with_state(app.clone());
-    Ok(if app.config.cors_origins.is_empty() { router } else { router.layer(cors(&app.config.cors_origins)) })
+    let router = if app.config.cors_origins.is_empty() {
+        router
+    } else {
+        router.layer(cors(&app.config.cors_origins))
+    };
+    Ok(router.layer(from_fn(tus::announce)))
 }
 
 /// Credentials travel in a header and never in cookies, so none is allowed across origins.
@@ -97,6 +115,12 @@ fn cors(origins: &[String]) -> CorsLayer {
         ))
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers(exposed.into_iter().chain([observe::REQUEST_ID]).collect::<Vec<HeaderName>>())
+        .expose_headers(
+            exposed
+                .into_iter()
+                .chain([observe::REQUEST_ID])
+                .chain(tus::HEADERS.map(HeaderName::from_static))
+                .collect::<Vec<HeaderName>>(),
+        )
         .max_age(Duration::from_secs(3600))
 }

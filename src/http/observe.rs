@@ -39,7 +39,9 @@ pub(super) async fn observe(State(app): State<App>, request: Request, next: Next
     let code = error.map(|error| error.code.name());
     span.in_scope(|| match error {
         // Only a 5xx is certain to have no user's text in its detail.
-        Some(error) if status >= 500 => tracing::error!(%method, route, status, ms, code, cause = %error),
+        Some(error) if status >= 500 && error.code != Code::QuotaExceeded => {
+            tracing::error!(%method, route, status, ms, code, cause = %error)
+        }
         _ if matches!(route.as_str(), "/healthz" | "/readyz" | "/metrics") => {
             tracing::debug!(%method, route, status, ms)
         }

@@ -1,8 +1,6 @@
 //! The OpenAPI document, completed with what all routes have in common, and the page that shows it.
 
 use axum::Router;
-use axum::response::Redirect;
-use axum::routing::get;
 use serde_json::{Value, json};
 use utoipa::PartialSchema;
 use utoipa::openapi::OpenApi;
@@ -54,8 +52,16 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
             "RFC 9530, over the whole body: `sha-256=:BASE64:`.",
         ));
     }
+    let lists_files = ["Record", "Entry", "/File\""]
+        .iter()
+        .any(|schema| operation["responses"].to_string().contains(schema));
+    if method == "get" && lists_files && path.starts_with("/v1/tenants/") {
+        let description = "Add signed links to each file that is served.";
+        parameters.push(json!({ "name": "links", "in": "query", "description": description, "schema": { "type": "boolean" } }));
+    }
     operation["parameters"] = parameters.into();
-    operation["security"] = if path.starts_with("/v1/") { json!([{ "bearer": [] }]) } else { json!([]) };
+    operation["security"] =
+        if path.starts_with("/v1/") && method != "options" { json!([{ "bearer": [] }]) } else { json!([]) };
     operation["responses"]["default"] = json!({
         "description": "A refusal or a failure.",
         "content": { "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
@@ -66,5 +72,4 @@ pub(super) fn routes(document: Value) -> Router<App> {
     // The validator would send the document's address to another host.
     let config = Config::new(["../openapi.json"]).validator_url("none").use_base_layout();
     Router::from(SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(config))
-        .route("/", get(async || Redirect::temporary("docs/")))
 }

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::{jobs, replicas, tenant_erase};
 use crate::error::Result;
-use crate::failpoint;
-use crate::files::{Consumed, Files, idempotency, sweep, usage};
+use crate::files::{Consumed, Files, idempotency, resumable, sweep, usage};
+use crate::{alarms, failpoint};
 
 pub(crate) const JOB: &str = "cleanup";
 
@@ -38,20 +38,30 @@ pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
             break;
         }
     }
-    while !report.consumed.paused {
-        let forgotten = files.forget(&db.read(sweep::forgettable).await?).await?;
+    while !report.consumed.paused
+        && let forgotten @ 1.. = files.forget(&db.read(sweep::forgettable).await?).await?
+    {
         report.forgotten += forgotten;
-        if forgotten == 0 {
-            report.tenants_erased = tenant_erase::resume_all(files, &mut report.consumed).await?;
-            break;
-        }
     }
+    // Also when paused: a full disk retires nothing, but it can still delete.
+    let mut erasing = Consumed::default();
+    report.tenants_erased = tenant_erase::resume_all(files, &mut erasing).await?;
+    report.consumed += erasing;
     for tenant in db.read(usage::unfolded_tenants).await? {
         db.write_unsynced(move |tx| usage::fold(tx, tenant)).await?;
     }
     db.write_unsynced(move |tx| {
         idempotency::forget_old(tx)?;
+        resumable::forget_expired(tx)?;
         replicas::forget_dead(tx)?;
+        alarms::set(
+            tx,
+            JOB,
+            report
+                .consumed
+                .paused
+                .then_some("The store takes no changes, so the queue is waiting. The log has the cause."),
+        )?;
         jobs::record(tx, JOB, &report)
     })
     .await?;

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use crate::access::{self, Admin};
 use crate::db::Tx;
 use crate::error::{Code, Error, Result};
-use crate::files::{Consumed, Files, catalog, erase, idempotency, usage};
+use crate::files::{Consumed, Files, catalog, erase, idempotency, resumable, usage};
 use crate::{alarms, failpoint, settings, tenants};
 
 /// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
@@ -92,8 +92,10 @@ async fn finish(files: &Files, tenant: Uuid) -> Result<bool> {
         usage::fold(tx, tenant)?;
         access::forget_tenant(tx, tenant)?;
         idempotency::forget_tenant(tx, tenant)?;
+        resumable::forget_tenant(tx, tenant)?;
         settings::forget_tenant(tx, tenant)?;
         tenants::forget(tx, tenant)
     };
-    files.db.write(forget).await.map(|()| true)
+    files.db.write(forget).await?;
+    files.db.scrub().await.map(|()| true)
 }

@@ -6,6 +6,7 @@ pub(crate) mod disposition;
 pub(crate) mod name;
 mod sample;
 mod text;
+pub(crate) mod thumbnail;
 
 pub(crate) use self::accept::Accept;
 pub(crate) use self::detect::detect;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::record::{Record, view_file};
 use super::types::Schema;
-use super::{Precondition, Records, Target};
-use crate::access::Right;
+use super::{Records, Target};
+use crate::access::{Permit, Right};
 use crate::error::Result;
 use crate::files::idempotency::IdempotencyKey;
-use crate::files::{self, Announced, Batch, Budget, Cause, Destination, File, Intake, Written};
+use crate::files::{self, Announced, Batch, Budget, Cause, Destination, File, Intake, Precondition, Written};
 use crate::page::Items;
 use crate::settings::Settings;
 
@@ -24,34 +24,41 @@ impl Records {
         key: Option<IdempotencyKey>,
     ) -> Result<Written> {
         let permit = target.permit(Right::Write)?;
-        let early = target.clone();
-        let preview = self.files.db.read(move |tx| {
-            Ok((
-                Record::preview(tx, &early, &Precondition::default())?,
-                Budget::load(tx, early.caller.tenant())?,
-            ))
-        });
+        let mut early = target.clone();
+        if key.is_some() {
+            // A repeat must get its first answer, although that attempt has changed the ETag.
+            early.precondition = Precondition::default();
+        }
+        let preview = self
+            .files
+            .db
+            .read(move |tx| Ok((Record::preview(tx, &early)?, Budget::load(tx, early.caller.tenant())?)));
         let ((record, schema), budget) = preview.await?;
         let settings = budget.settings.clone();
         let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
+
+        // Which of them the form replaces is known only at its end, so the early check allows for all.
+        let single = |field: &String| schema.rules(field).is_ok_and(|rules| rules.max_files == Some(1));
+        batch.credit(
+            record.files().filter(|file| file.field.as_ref().is_some_and(single)).map(|file| file.size).sum(),
+        );
 
         let (early_permit, early_settings, mut fields) = (permit.clone(), settings.clone(), Vec::new());
         let admit = move |announced: &Announced| {
             let part = announced.part.as_deref().map(|part| part.strip_suffix("[]").unwrap_or(part));
             let field = field.as_deref().or(part.filter(|part| !part.is_empty())).unwrap_or(DEFAULT_FIELD);
             early_permit.require_field(field)?;
-            let mut slot = schema.slot(field)?;
+            let slot = schema.slot(field)?;
             fields.push(field.to_owned());
-            let replaced = make_room(&record, &schema, &early_settings, &fields)?;
-            slot.frees = replaced.iter().filter(|file| file.field == slot.field).map(|file| file.size).sum();
+            make_room(&early_permit, &record, &schema, &early_settings, &fields)?;
             Ok(slot)
         };
 
         batch
             .upload(intake, key, admit, move |tx, new| {
-                let (record, schema) = Record::lock(tx, &target, &Precondition::default())?;
+                let (record, schema) = Record::lock(tx, &target)?;
                 let fields: Vec<String> = new.iter().filter_map(|file| file.field.clone()).collect();
-                let replaced = files::ids(&make_room(&record, &schema, &settings, &fields)?);
+                let replaced = files::ids(&make_room(&permit, &record, &schema, &settings, &fields)?);
                 let actor = permit.actor();
                 record.unlink(tx, &replaced)?;
                 files::detach(tx, &replaced, Cause::new(&actor, "replaced"))?;
@@ -65,12 +72,22 @@ impl Records {
 }
 
 /// Checks that one new file fits into each of `fields`, and returns the files that they replace.
-fn make_room(record: &Record, schema: &Schema, settings: &Settings, fields: &[String]) -> Result<Vec<File>> {
+fn make_room(
+    permit: &Permit,
+    record: &Record,
+    schema: &Schema,
+    settings: &Settings,
+    fields: &[String],
+) -> Result<Vec<File>> {
     let (mut counts, mut replaced) = (BTreeMap::<String, usize>::new(), Vec::new());
     for field in fields {
         if !counts.contains_key(field) {
             let held = record.files_in(field);
             let replaces = schema.rules(field)?.max_files == Some(1);
+            // Several can be there from before the rule, and leaving fewer is deleting.
+            if replaces && held.len() > 1 {
+                permit.require(Right::Delete).map_err(|error| error.at(field))?;
+            }
             replaced.extend(held.iter().filter(|_| replaces).cloned());
             counts.insert(field.clone(), if replaces { 0 } else { held.len() });
         }

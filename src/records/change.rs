@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::record::{Record, view_file};
-use super::{Precondition, Records, Target};
+use super::{Records, Target};
 use crate::access::{Permit, Right};
 use crate::db::{Tx, params};
 use crate::error::Result;
@@ -17,7 +17,7 @@ impl Records {
         let (permit, name) = (target.permit(Right::Write)?, FileName::typed(name)?);
         let rename = move |tx: &Tx<'_>| {
             tenants::keep_open(tx, permit.tenant())?;
-            let (record, _) = Record::lock(tx, &target, &Precondition::default())?;
+            let (record, _) = Record::lock(tx, &target)?;
             let mut file = record.file(&permit, id)?.1.clone();
             files::rename(tx, &mut file, name)?;
             record.touch(tx)?;
@@ -39,37 +39,33 @@ impl Records {
         let permit = target.permit(Right::Delete)?;
         let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
         let select = move |tx: &Tx<'_>| {
-            let (record, _) = Record::lock(tx, &early.0, &Precondition::default())?;
+            let (record, _) = Record::lock(tx, &early.0)?;
             record.file(&early.1, id).map(|_| vec![id])
         };
         self.files.erase(&back_end, select, move |tx| unlink_file(tx, &target, &permit, id)).await
     }
 
-    pub async fn delete(&self, target: Target, precondition: Precondition) -> Result<()> {
+    pub async fn delete(&self, target: Target) -> Result<()> {
         let permit = target.permit(Right::Delete)?;
         permit.require_whole()?;
         let delete = move |tx: &Tx<'_>| {
-            files::detach(
-                tx,
-                &drop_record(tx, &target, &precondition)?,
-                Cause::new(&permit.actor(), "record deleted"),
-            )
+            files::detach(tx, &drop_record(tx, &target)?, Cause::new(&permit.actor(), "record deleted"))
         };
         self.files.db.write(delete).await
     }
 
     /// Also erases the files that the record held earlier.
-    pub async fn erase(&self, target: Target, precondition: Precondition) -> Result<Erased> {
+    pub async fn erase(&self, target: Target) -> Result<Erased> {
         let permit = target.permit(Right::Delete)?;
         permit.require_whole()?;
-        let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone(), precondition.clone()));
+        let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
         let select = move |tx: &Tx<'_>| {
-            let (target, permit, precondition) = early;
-            Record::lock(tx, &target, &precondition)?;
+            let (target, permit) = early;
+            Record::lock(tx, &target)?;
             held_now_or_earlier(tx, permit.tenant(), permit.holder())
         };
         let release = move |tx: &Tx<'_>| {
-            drop_record(tx, &target, &precondition)?;
+            drop_record(tx, &target)?;
             held_now_or_earlier(tx, permit.tenant(), permit.holder())
         };
         self.files.erase(&back_end, select, release).await
@@ -77,7 +73,7 @@ impl Records {
 }
 
 fn unlink_file(tx: &Tx<'_>, target: &Target, permit: &Permit, id: Uuid) -> Result<Vec<Uuid>> {
-    let (record, _) = Record::lock(tx, target, &Precondition::default())?;
+    let (record, _) = Record::lock(tx, target)?;
     record.file(permit, id)?;
     tenants::keep_open(tx, permit.tenant())?;
     record.unlink(tx, &[id])?;
@@ -86,8 +82,8 @@ fn unlink_file(tx: &Tx<'_>, target: &Target, permit: &Permit, id: Uuid) -> Resul
 }
 
 /// Returns the files that it held.
-fn drop_record(tx: &Tx<'_>, target: &Target, precondition: &Precondition) -> Result<Vec<Uuid>> {
-    let (record, _) = Record::lock(tx, target, precondition)?;
+fn drop_record(tx: &Tx<'_>, target: &Target) -> Result<Vec<Uuid>> {
+    let (record, _) = Record::lock(tx, target)?;
     let held: Vec<Uuid> = record.files().map(|file| file.id).collect();
     record.unlink(tx, &held)?;
     tx.execute(

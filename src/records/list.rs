@@ -14,6 +14,9 @@ use crate::page::{Page, Paging};
 
 const MAX_IDS: usize = 1000;
 const MAX_FLAGS: usize = 20;
+const RECORDS_AT_ONCE: usize = 10;
+/// A page of large records ends early, once it has about this many bytes.
+const PAGE_WEIGHT: usize = 4 * 1024 * 1024;
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -94,13 +97,21 @@ impl Records {
                 Reach::All => matching_ids(tx, &caller, &kind, &filter, &after, paging.rows_to_fetch()?)?,
             };
             ids.retain(|id| *id > after && reach.covers(id));
-            let mut visible = Vec::new();
-            for record in Record::load_many(tx, caller.tenant(), &kind, &ids)? {
-                let permit = caller.permit(Owner::record(&kind, &record.id)?, Right::Read)?;
-                visible.extend(filter.matches(&permit, &record).then_some((permit, record)));
+            let (mut visible, mut weight, mut batches) = (Vec::new(), 0, ids.chunks(RECORDS_AT_ONCE));
+            while weight < PAGE_WEIGHT
+                && visible.len() < paging.rows_to_fetch()?
+                && let Some(ids) = batches.next()
+            {
+                for record in Record::load_many(tx, caller.tenant(), &kind, ids)? {
+                    let permit = caller.permit(Owner::record(&kind, &record.id)?, Right::Read)?;
+                    if filter.matches(&permit, &record) {
+                        weight += record.weight();
+                        visible.push((permit, record));
+                    }
+                }
             }
             paging
-                .page(visible, |(_, record)| record.id.clone())?
+                .page_cut_short(visible, batches.len() > 0, |(_, record)| record.id.clone())?
                 .try_map(|(permit, record)| record.view(&permit, &schema))
         };
         self.files.db.snapshot(list).await

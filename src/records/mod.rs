@@ -12,11 +12,11 @@ pub(crate) mod types;
 
 pub(crate) use self::holder::RecordHolder;
 pub(crate) use self::list::{RecordFilter, TypeInUse};
-pub(crate) use self::record::{Precondition, RecordView};
+pub(crate) use self::record::RecordView;
 pub(crate) use self::save::Save;
 use crate::access::{Caller, Owner, Permit, Right};
 use crate::error::Result;
-use crate::files::Files;
+use crate::files::{Files, Precondition};
 use crate::settings::{Kind, Setting};
 
 pub(crate) const FILES_PER_RECORD: Setting = Setting {
@@ -44,10 +44,12 @@ pub(crate) struct Target {
     pub caller: Caller,
     pub kind: String,
     pub id: String,
+    /// Applies to every change.
+    pub precondition: Precondition,
 }
 
 impl Target {
-    fn permit(&self, right: Right) -> Result<Permit> {
+    pub fn permit(&self, right: Right) -> Result<Permit> {
         self.caller.permit(Owner::record(&self.kind, &self.id)?, right)
     }
 }

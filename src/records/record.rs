@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -39,7 +39,7 @@ pub(crate) struct RecordView {
     /// The same as the `ETag` header. Send it as `If-Match` to save only if nothing has changed.
     pub etag: String,
     #[schema(value_type = Option<Object>)]
-    data: Value,
+    data: Option<Box<RawValue>>,
     fields: BTreeMap<String, FieldView>,
 }
 
@@ -54,10 +54,6 @@ struct FieldView {
     rules: Option<FieldRules>,
 }
 
-/// The tags of an `If-Match` header. Without the header, anything goes.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Precondition(pub Option<Vec<String>>);
-
 impl Record {
     pub fn load(tx: &Tx<'_>, target: &Target) -> Result<Self> {
         let mut records =
@@ -66,20 +62,16 @@ impl Record {
     }
 
     /// For a change: writers of one record take turns, and none touches a tracked one.
-    pub fn lock(tx: &Tx<'_>, target: &Target, precondition: &Precondition) -> Result<(Self, Schema)> {
+    pub fn lock(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
         tx.lock(&format!("record/{}/{}/{}", target.caller.tenant(), target.kind, target.id))?;
-        Self::preview(tx, target, precondition)
+        Self::preview(tx, target)
     }
 
     /// What `lock` would find, for the checks that come before any bytes.
-    pub fn preview(tx: &Tx<'_>, target: &Target, precondition: &Precondition) -> Result<(Self, Schema)> {
+    pub fn preview(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
         let (record, schema) = (Self::load(tx, target)?, Schema::load(tx, &target.kind)?);
         schema.require_writable()?;
-        let holds = |tag: &String| *tag == record.etag() || (tag == "*" && record.revision > 0);
-        if precondition.0.as_ref().is_some_and(|tags| !tags.iter().any(holds)) {
-            return Err(Code::Stale
-                .because("If-Match is not the record's current ETag. Read the record again, and retry."));
-        }
+        target.precondition.check(&record.etag(), record.revision > 0)?;
         Ok((record, schema))
     }
 
@@ -105,6 +97,11 @@ impl Record {
             records.entry(id).or_default().fields.entry(field).or_default().push(file);
         }
         Ok(ids.iter().filter_map(|id| records.remove(id)).collect())
+    }
+
+    /// Roughly the bytes that it takes in an answer.
+    pub fn weight(&self) -> usize {
+        self.data.as_ref().map_or(0, String::len) + 512 * self.files().count()
     }
 
     pub fn files_in(&self, field: &str) -> &[File] {
@@ -212,14 +209,14 @@ impl Record {
             id: self.id.clone(),
             revision: self.revision,
             etag: self.etag(),
-            data: data.unwrap_or_default(),
+            data,
             fields: fields.collect(),
         })
     }
 }
 
 pub(super) fn view_file(permit: &Permit, file: &File) -> FileView {
-    file.view(Some(format!("{}/files/{}/content", permit.url(), file.id)))
+    file.served_at(permit, format_args!("files/{}", file.id))
 }
 
 pub(super) fn held_file(tx: &Tx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {

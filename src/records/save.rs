@@ -10,16 +10,14 @@ use uuid::Uuid;
 use super::record::Record;
 use super::sources::Item;
 use super::types::Schema;
-use super::{Precondition, RecordView, Records, Target};
+use super::{RecordView, Records, Target};
 use crate::access::{Permit, Right};
 use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::files::idempotency::{Attempt, IdempotencyKey};
 use crate::files::{self, Batch, Budget, Cause, Destination, File, Wanted, Written};
-use crate::label;
 use crate::settings::Settings;
-
-const MAX_DATA_BYTES: usize = 1024 * 1024;
+use crate::{json, label};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -115,11 +113,7 @@ impl Save {
         let mut data = record.data.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
         json_patch::merge(&mut data, patch);
         let data = data.to_string();
-        if data.len() > MAX_DATA_BYTES {
-            return Err(Code::BodyTooLarge
-                .because(format!("A record's data is at most {MAX_DATA_BYTES} bytes."))
-                .at("data"));
-        }
+        json::check_limits(data.as_bytes()).map_err(|error| error.at("data"))?;
         Ok(Some(data))
     }
 
@@ -154,13 +148,7 @@ impl Save {
 
 impl Records {
     /// Answers with the record, as far as the caller may read it.
-    pub async fn save(
-        &self,
-        target: Target,
-        save: Save,
-        precondition: Precondition,
-        key: Option<IdempotencyKey>,
-    ) -> Result<Written> {
+    pub async fn save(&self, target: Target, save: Save, key: Option<IdempotencyKey>) -> Result<Written> {
         let only_clears = save.data.is_none() && save.items().next().is_none() && !save.files.is_empty();
         let right =
             if only_clears && target.caller.can(Right::Delete) { Right::Delete } else { Right::Write };
@@ -169,9 +157,7 @@ impl Records {
             permit.require_whole().map_err(|error| error.at("data"))?;
         }
         let attempt = key.map(|key| key.with_request(&save)).transpose()?;
-        self.files
-            .once(attempt.clone(), self.prepare_and_commit(target, permit, save, precondition, attempt))
-            .await
+        self.files.once(attempt.clone(), self.prepare_and_commit(target, permit, save, attempt)).await
     }
 
     async fn prepare_and_commit(
@@ -179,14 +165,13 @@ impl Records {
         target: Target,
         permit: Permit,
         save: Save,
-        precondition: Precondition,
         attempt: Option<Attempt>,
     ) -> Result<Written> {
-        let early = (self.files.clone(), target.clone(), permit.clone(), save.clone(), precondition.clone());
+        let early = (self.files.clone(), target.clone(), permit.clone(), save.clone());
         let plan = move |tx: &Tx<'_>| {
-            let (files, target, permit, save, precondition) = early;
+            let (files, target, permit, save) = early;
             let ((record, schema), budget) =
-                (Record::preview(tx, &target, &precondition)?, Budget::load(tx, permit.tenant())?);
+                (Record::preview(tx, &target)?, Budget::load(tx, permit.tenant())?);
             let dropped = save.check(&permit, &record, &schema, &budget.settings)?;
             let mut wanted = Vec::new();
             for (field, item) in save.items() {
@@ -201,7 +186,7 @@ impl Records {
         let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
         batch.credit(freed);
         let commit = move |tx: &Tx<'_>, new: &[File]| -> Result<RecordView> {
-            let (record, schema) = Record::lock(tx, &target, &precondition)?;
+            let (record, schema) = Record::lock(tx, &target)?;
             let dropped = save.check(&permit, &record, &schema, &settings)?;
             save.apply(tx, &permit, record, &dropped, new)?;
             // Without the right to read, a caller gets back only the lists that it has just written.

@@ -74,7 +74,6 @@ impl Schema {
         Ok(Slot {
             field: Some(field.to_owned()),
             rules: Rules { accept: Accept::from_patterns(accept), max_bytes },
-            frees: 0,
         })
     }
 

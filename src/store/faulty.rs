@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use uuid::Uuid;
 
@@ -56,6 +57,21 @@ impl<S: Store> Store for Faulty<S> {
     async fn purge(&self, key: Key) -> Result<()> {
         gate("store.purge", key.file).await?;
         self.0.purge(key).await
+    }
+
+    async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
+        gate("store.read_thumbnail", key.file).await?;
+        self.0.read_thumbnail(key, slot).await
+    }
+
+    async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
+        gate("store.write_thumbnail", key.file).await?;
+        self.0.write_thumbnail(key, slot, bytes).await
+    }
+
+    async fn purge_thumbnails(&self, key: Key) -> Result<()> {
+        gate("store.purge_thumbnails", key.file).await?;
+        self.0.purge_thumbnails(key).await
     }
 
     async fn tidy(&self, tenant: Uuid) -> Result<()> {

@@ -34,6 +34,8 @@ impl Place {
     }
 }
 
+/// How many sizes of one image are kept.
+pub(crate) const THUMBNAIL_SLOTS: u8 = 8;
 pub(crate) const PREFIXES: [&str; 3] = ["live", "staging", "deleted"];
 
 impl Key {
@@ -58,6 +60,20 @@ impl Key {
 
     pub fn path(&self, place: Place) -> String {
         format!("{}/{}", self.directory(place), self.file_name(place))
+    }
+
+    /// Its name in the directory of `Place::Live`.
+    pub fn thumbnail_name(&self, slot: u8) -> String {
+        format!("{}.thumbnail{slot}", self.file)
+    }
+
+    pub fn thumbnail_path(&self, slot: u8) -> String {
+        format!("{}/{}", self.directory(Place::Live), self.thumbnail_name(slot))
+    }
+
+    pub fn parse_thumbnail(path: &str) -> Option<Self> {
+        let (key, _) = Self::parse(path.rsplit_once(".thumbnail")?.0)?;
+        (0..THUMBNAIL_SLOTS).any(|slot| key.thumbnail_path(slot) == path).then_some(key)
     }
 
     /// Only a path that `path` would have made is ours: anything else is a stranger's.

@@ -17,7 +17,7 @@ use futures_util::stream::BoxStream;
 use uuid::Uuid;
 
 pub(crate) use self::disk::Disk;
-pub(crate) use self::key::{Key, PREFIXES, Place};
+pub(crate) use self::key::{Key, PREFIXES, Place, THUMBNAIL_SLOTS};
 pub(crate) use self::s3::{S3, S3Options};
 use crate::error::Result;
 
@@ -33,12 +33,23 @@ const PROBE: &str = "attache-store-id.probe";
 pub(crate) enum Found {
     /// A name that Attaché could have made.
     Bytes(Key, Place),
+    Thumbnail(Key, String),
     /// A plain file under any other name.
     Stranger(String),
     /// A link or a special file, which is never followed, read or removed.
     Unsafe(String),
     /// A directory that could not be read.
     Unreadable(String),
+}
+
+impl Found {
+    fn at(path: String) -> Self {
+        match (Key::parse(&path), Key::parse_thumbnail(&path)) {
+            (Some((key, place)), _) => Self::Bytes(key, place),
+            (_, Some(key)) => Self::Thumbnail(key, path),
+            _ => Self::Stranger(path),
+        }
+    }
 }
 
 /// A new file's bytes on their way in. Until `finish` returns, nothing is promised.
@@ -80,6 +91,13 @@ pub(crate) trait Store: Send + Sync {
 
     /// Removes every name, and any unfinished write.
     async fn purge(&self, key: Key) -> Result<()>;
+
+    async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>>;
+
+    /// Replaces what the slot holds. The one write that need be neither durable nor atomic.
+    async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()>;
+
+    async fn purge_thumbnails(&self, key: Key) -> Result<()>;
 
     /// Removes a tenant's directories, as far as they are empty.
     async fn tidy(&self, tenant: Uuid) -> Result<()>;

@@ -25,5 +25,5 @@ pub(crate) async fn prepare(
     let tenant = caller.tenant();
     let budget = files.db.read(move |tx| Budget::load(tx, tenant)).await?;
     let batch = Batch::new(files, caller, Destination::Holder(format!("records/{kind}")), budget);
-    batch.take(origin, key, only_one(slot), |_: &Tx<'_>, new: &[File]| Ok(the_one(new)?.view(None))).await
+    batch.take(origin, key, only_one(slot), |_: &Tx<'_>, new: &[File]| Ok(the_one(new)?.view())).await
 }

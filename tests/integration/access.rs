@@ -69,6 +69,11 @@ on_both!(
             .patch(R, json!({"files": {"file": [{"upload": writer.stage("new.txt", "new")}]}}))
             .json(200);
         assert_eq!(saved["data"], Value::Null, "it may not read");
+        server.attach(R, "file", "second.txt", "second");
+        server.declare("job", json!({"file": {"max_files": 1}}));
+        writer.try_attach(R, "file", "one for two", "x").problem(403, "forbidden");
+        server.attach(R, "file", "one for two", "x");
+        writer.attach(R, "file", "one for one", "x");
         deleter.patch(R, json!({"data": {}})).problem(403, "forbidden");
         deleter.delete(&format!("{R}?permanent=true")).says(403, "forbidden", "key");
         deleter.patch(R, json!({"files": {"file": null}})).is(200);

@@ -110,6 +110,22 @@ on_both!(
         assert_eq!(server.cleanup()["retired"], 40);
     }
 
+    fn a_store_that_can_only_delete_raises_the_alarm_and_still_erases(d: Deployment) {
+        let server = d.serve();
+        deleted_file(&server, "stuck");
+        server.attach("/v1/tenants/other/records/job/1", "file", "a", "a");
+        server.delete("/v1/tenants/other").is(202);
+        let points = ["store.relocate", "store.probe"];
+        points.iter().for_each(|point| d.arm(point, "full"));
+        let report = server.cleanup();
+        assert_eq!(
+            json!([report["paused"], report["tenants_erased"], server.status()["needs_review"]]),
+            json!([true, 1, true])
+        );
+        points.iter().for_each(|point| d.disarm(point));
+        assert_eq!(json!([server.cleanup()["retired"], server.status()["needs_review"]]), json!([1, false]));
+    }
+
     fn a_surviving_reference_repairs_the_file(d: Deployment) {
         let server = d.serve();
         let file = server.attach(R, "file", "a.txt", "a");

@@ -31,11 +31,17 @@ fn first_start(d: &Deployment) -> Server {
 fn the_first_start_prints_a_curl_line_that_works() {
     let d = Deployment::local();
     let mut server = first_start(&d);
+    let link = server.output.find(|line| line.contains("#signin=")).unwrap();
     let line = server.output.find(|line| line.contains("curl")).unwrap();
     assert!(shell(&d, &line).contains("hello.txt"));
     let file = d.path("attache-data/admin.key");
     let key = fs::read_to_string(&file).unwrap();
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    let sign_in = |code: &str| server.with("").post("/sign-in", json!({"code": code}));
+    let code = link.split_once("#signin=").unwrap().1;
+    sign_in("wrong").problem(401, "unauthorized");
+    assert_eq!(sign_in(code).json(200)["key"], key.trim());
+    sign_in(code).says(401, "unauthorized", "admin.key");
     server.stop();
     let again = first_start(&d);
     assert_eq!(

@@ -106,6 +106,17 @@ on_both!(
         server.get(&format!("{T}/records/job?limit=0")).says(400, "malformed", "1 to 1000");
     }
 
+    fn a_page_of_large_records_ends_early_and_loses_none(d: Deployment) {
+        let server = d.serve();
+        for id in 10..22 {
+            server
+                .patch(&format!("{T}/records/job/{id}"), json!({"data": {"text": "x".repeat(500_000)}}))
+                .is(200);
+        }
+        assert_eq!(each(&server.get(&format!("{T}/records/job")).json(200)["items"], "id").len(), 10);
+        assert_eq!(each(&server.all(&format!("{T}/records/job?"), 100), "id").len(), 12);
+    }
+
     fn an_ordinary_delete_touches_no_bytes(d: Deployment) {
         let server = d.serve();
         let (one, two) = (server.attach(R, "file", "1.txt", "one"), server.attach(R, "file", "2.txt", "two"));

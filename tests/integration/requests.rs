@@ -179,5 +179,8 @@ fn the_frameworks_own_errors_are_problems_too() {
     patch(nested(32)).says(400, "malformed", "32 levels");
     patch(nested(100_000)).problem(400, "malformed");
     patch(json!({"data": {"a": "x".repeat(1 << 20)}}).to_string()).problem(413, "body_too_large");
+    patch(json!({"data": {"a": vec![0; 30_000]}}).to_string()).says(413, "body_too_large", "30000 values");
+    patch(json!({"data": {"b": vec![0; 20_000], "text": "[{,\"".repeat(40_000)}}).to_string()).is(200);
+    patch(json!({"data": {"c": vec![0; 20_000]}}).to_string()).says(413, "body_too_large", "30000 values");
     patch(nested(31)).is(200);
 }

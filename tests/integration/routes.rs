@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use image::ImageFormat::Png;
+
 use crate::support::*;
 
 /// The least that a route takes.
 #[derive(Clone, Copy, PartialEq)]
 enum Needs {
     Nothing,
+    /// Any credential of the tenant.
+    Anyone,
     Admin,
     Key,
     /// A token with this right, and the owner in its scope.
@@ -36,6 +40,18 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("DELETE R/files/{file}", Key, "?permanent=true", "", 204),
     ("GET R/files/{file}/content", Right("read"), "", "", 200),
     ("GET R/fields/{field}/content", Right("read"), "", "", 200),
+    ("GET R/files/{file}/thumbnail", Right("read"), "", "", 200),
+    ("GET R/fields/{field}/thumbnail", Right("read"), "", "", 200),
+    ("GET A/entries/{entry}/thumbnail", Right("read"), "", "", 200),
+    ("POST R/files/{file}/links", Right("read"), "", "", 201),
+    ("POST R/fields/{field}/links", Right("read"), "", "", 201),
+    ("POST R/archive/links", Right("read"), "", "", 201),
+    ("POST A/entries/{entry}/links", Right("read"), "", "", 201),
+    ("POST A/archive/links", Right("read"), "?entry={entry}", "", 201),
+    ("OPTIONS T/uploads", Nothing, "", "", 204),
+    ("HEAD T/uploads/{upload}", Uploader, "", "", 200),
+    ("PATCH T/uploads/{upload}", Uploader, "", "", 415),
+    ("GET T/caller", Anyone, "", "", 200),
     ("GET R/archive", Right("read"), "", "", 200),
     ("GET T/areas", Right("read"), "", "", 200),
     ("GET A", Right("read"), "", "", 200),
@@ -65,7 +81,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("POST T/prepared", Uploader, "?type=job&field=file&name=a.txt", "a", 201),
     ("GET /v1/tenants", Admin, "", "", 200),
     ("GET T", Key, "", "", 200),
-    ("POST T/keys", Key, "", "", 201),
+    ("POST T/keys", Admin, "", "", 201),
     ("GET T/keys", Key, "", "", 200),
     ("DELETE T/keys/{key}", Key, "", "", 204),
     ("POST T/tokens", Key, "", r#"{"subject": "u", "scope": [], "can": ["read"]}"#, 201),
@@ -101,10 +117,10 @@ fn things(server: &Client) -> BTreeMap<&'static str, String> {
     let [folder, binned] = [0, 1].map(|_| server.folder("", &uuid::Uuid::new_v4().to_string()));
     server.bin(&binned);
     let made = [
-        ("entry", server.document(&folder, "a.txt", "a")),
+        ("entry", server.document(&folder, "a.png", fixtures::picture(4, 4, Png))),
         ("folder", folder),
         ("binned", binned),
-        ("file", server.attach(R, "file", "a.txt", "a")),
+        ("file", server.attach(R, "file", "a.png", fixtures::picture(4, 4, Png))),
         ("upload", server.acting_for("u1").stage("a.txt", "a")),
         ("key", text(&server.post(&format!("{T}/keys"), json!({})).json(201)["id"])),
     ];
@@ -188,6 +204,7 @@ on_both!(
                     expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");
                     server.token("u1", &own, &[right])
                 }
+                Anyone => server.token("u1", &[], &["purge"]),
                 Uploader => {
                     if pattern.contains("{upload}") {
                         expect(&server.token("u2", &own, &RIGHTS), &[], 404, "another user");

@@ -116,6 +116,42 @@ on_both!(
         save(server.get(R).header("etag")).is(200);
     }
 
+    fn if_match_guards_every_other_change_too(d: Deployment) {
+        let server = d.serve();
+        let [a, b] = ["a", "b"].map(|name| format!("{R}/files/{}", server.attach(R, "file", name, name)));
+        let content = format!("{A}/entries/{}/content", server.document("", "a", "a"));
+        let changes = [
+            ("POST", format!("{R}/files?name=c"), R, 201),
+            ("PATCH", a.clone(), R, 200),
+            ("DELETE", a, R, 204),
+            ("DELETE", b + "?permanent=true", R, 204),
+            ("DELETE", R.to_owned(), R, 204),
+            ("PUT", content.clone(), &content, 200),
+        ];
+        for (method, url, tagged, status) in changes {
+            let change = |etag: &str| {
+                server.request(method, &url).header("If-Match", etag).json(json!({"name": "z"})).send()
+            };
+            change("\"stale\"").problem(412, "stale");
+            change(server.get(tagged).header("etag")).is(status);
+        }
+    }
+
+    fn a_key_belongs_to_its_route_and_the_query_to_its_request(d: Deployment) {
+        let server = d.serve();
+        let etag = server.get(R).header("etag").to_owned();
+        let post = |query: &str| {
+            server
+                .request("POST", &format!("{R}/files?{query}"))
+                .header("Idempotency-Key", "k")
+                .header("If-Match", &etag)
+                .bytes("a")
+                .send()
+        };
+        assert_eq!(post("field=f&name=a").json(201), post("name=a&field=f").json(201));
+        post("field=g&name=a").problem(422, "idempotency_key_reused");
+    }
+
     fn a_repeat_with_the_same_key_takes_effect_once(d: Deployment) {
         let server = d.serve();
         server.declare("job", json!({"file": {"max_files": 2}, "resume": {}}));

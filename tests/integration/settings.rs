@@ -43,6 +43,22 @@ on_both!(
         assert_eq!(values(&server, &url)["limits.file_bytes"], 2);
     }
 
+    fn the_quota_at_the_commit_decides(d: Deployment) {
+        let server = d.serve();
+        server.declare("job", json!({"a": {"max_files": 1}, "b": {"max_files": 1}, "c": {}}));
+        let send =
+            |a: &[u8], b: &[u8]| server.send_form(&format!("{R}/files"), &[("a", "a", a), ("b", "b", b)]);
+        send(b"1", b"123456789").is(201);
+        let (late, ()) = d.overtake(
+            "write.before_commit",
+            || server.try_attach(R, "c", "c", "c"),
+            || server.set("quota.bytes", 10),
+        );
+        late.problem(507, "quota_exceeded");
+        send(b"123456789", b"1").is(201);
+        send(b"123456789", b"12").problem(507, "quota_exceeded");
+    }
+
     fn the_quota_counts_staged_bytes_and_hands_their_share_to_the_save(d: Deployment) {
         let server = d.serve();
         server.declare("job", json!({"file": {}, "single": {"max_files": 1}}));

@@ -22,6 +22,8 @@ on_both!(
         server.cleanup();
         server.delete(&format!("{R}/files/{detached}")).is(204);
         token.stage("secret-upload", "secret");
+        let resumable = token.begin_tus("secret-resumable", 9);
+        token.tus_patch(&resumable, 0, b"secret").is(204);
         let folder = server.folder("", "secret-folder");
         server.document(&folder, "secret-document", "secret");
         server.bin(&folder);
@@ -38,7 +40,7 @@ on_both!(
 
         server.delete(T).is(202);
         server.delete(T).is(202);
-        assert_eq!(server.get(T).json(200)["erasing"]["files_left"], 5);
+        assert_eq!(server.get(T).json(200)["erasing"]["files_left"], 6);
         assert_eq!((key.get(R).status, token.get(R).status), (401, 401));
         assert_eq!(
             (
@@ -54,6 +56,13 @@ on_both!(
         server.get(T).is(404);
         let tables = everything(&d);
         assert!(!["secret-", "acme", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
+        for file in ["data/attache.db", "data/attache.db-wal"] {
+            assert!(
+                !String::from_utf8_lossy(&std::fs::read(d.path(file)).unwrap_or_default())
+                    .contains("secret-"),
+                "{file}"
+            );
+        }
         assert_eq!(d.stored().into_values().collect::<Vec<_>>(), [b"kept"]);
         assert!(!d.stored_path(&format!("live/{id}")).exists());
         assert_eq!(server.content(OTHER, &kept), b"kept");

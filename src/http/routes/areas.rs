@@ -57,10 +57,10 @@ pub(super) async fn remove(app: &App, area: Area, removal: Removal, how: Permane
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Selection {
+pub(super) struct Selection {
     /// A folder or a document. Repeat it for more; without it, the whole area.
     #[serde(default)]
-    entry: Vec<Uuid>,
+    pub entry: Vec<Uuid>,
 }
 
 /// Download entries as a ZIP

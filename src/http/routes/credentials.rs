@@ -2,14 +2,15 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::prelude::*;
-use crate::access::BackEnd;
 use crate::access::keys::{self, NewKey, TenantKey};
 use crate::access::tokens::{NewToken, Token};
+use crate::access::{Admin, BackEnd, Caller, CallerView};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(create_key, list_keys))
         .routes(routes!(revoke_key))
+        .routes(routes!(get_caller))
         .routes(routes!(create_token, revoke_tokens))
 }
 
@@ -18,10 +19,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     responses((status = 201, description = "The key, shown this once.", body = TenantKey)))]
 async fn create_key(
     app: State<App>,
+    admin: Admin,
     caller: BackEnd,
     JsonBody(key): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<TenantKey>)> {
-    Ok((StatusCode::CREATED, Json(keys::create(&app.db, &caller, key).await?)))
+    Ok((StatusCode::CREATED, Json(keys::create(&app.db, &admin, &caller, key).await?)))
 }
 
 /// List the tenant's keys
@@ -61,7 +63,7 @@ struct Whose {
     subject: Option<String>,
 }
 
-/// End every token issued so far
+/// End every token and link issued so far
 #[utoipa::path(delete, path = "/v1/tenants/{tenant}/tokens", tag = "Access", params(Whose), responses((status = 204, description = "Done.")))]
 async fn revoke_tokens(
     app: State<App>,
@@ -69,4 +71,11 @@ async fn revoke_tokens(
     Query(Whose { subject }): Query<Whose>,
 ) -> Result<Removed> {
     app.access().revoke_tokens(&caller, subject).await.map(Removed::from)
+}
+
+/// Read what this credential allows
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/caller", tag = "Access",
+    responses((status = 200, description = "The caller.", body = CallerView)))]
+async fn get_caller(caller: Caller) -> Json<CallerView> {
+    Json(caller.view())
 }

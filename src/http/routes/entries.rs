@@ -2,6 +2,7 @@ use super::prelude::*;
 use crate::areas::{
     Area, EntryChange, EntryView, EntryWithAncestors, Listing, NewFolder, Placement, Removal,
 };
+use crate::files::Precondition;
 use crate::http::content::{Content, Download, Showing};
 use crate::http::upload::{Binary, FileForm, FromUpload, Named, SentOrStaged};
 
@@ -118,6 +119,7 @@ async fn download_document(
 /// Replace a document's content
 ///
 /// It keeps its id and its name. The old content goes to the bin as a document of its own.
+/// It honours `If-Match` with the content's `ETag`.
 #[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromUpload),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
@@ -127,12 +129,13 @@ async fn replace_document(
     app: State<App>,
     area: Area,
     segments: Segments,
+    precondition: Precondition,
     repeatable: Repeatable,
     mut sent: SentOrStaged,
 ) -> Result<Response> {
     let key = repeatable.key(&area.caller)?;
     Ok(written(
         StatusCode::OK,
-        app.areas.replace_content(area, segments.id("entry")?, sent.origin(), key).await?,
+        app.areas.replace_content(area, segments.id("entry")?, precondition, sent.origin(), key).await?,
     ))
 }

@@ -7,12 +7,14 @@ mod credentials;
 mod entries;
 mod files;
 mod health;
+mod links;
 mod prepared;
 mod record_files;
 mod record_types;
 mod records;
 mod settings;
 mod tenants;
+mod thumbnails;
 mod uploads;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -30,6 +32,8 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(bin::routes())
         .merge(uploads::routes())
         .merge(prepared::routes())
+        .merge(links::routes())
+        .merge(thumbnails::routes())
         .merge(tenants::routes())
         .merge(credentials::routes())
         .merge(files::routes())
@@ -37,9 +41,9 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(admin::routes())
 }
 
-/// What a probe or a scraper reads without a credential.
+/// What a probe, a scraper or a tus client reads without a credential.
 pub(super) fn open() -> OpenApiRouter<App> {
-    health::routes()
+    health::routes().merge(uploads::open_routes())
 }
 
 /// What nearly every file here needs.

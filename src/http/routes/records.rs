@@ -3,7 +3,7 @@ use axum::response::IntoResponse;
 
 use super::prelude::*;
 use crate::access::Caller;
-use crate::records::{Precondition, RecordFilter, RecordView, Save, Target, TypeInUse};
+use crate::records::{RecordFilter, RecordView, Save, Target, TypeInUse};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_types_in_use)).routes(routes!(list_records)).routes(routes!(
@@ -62,12 +62,11 @@ async fn get_record(app: State<App>, target: Target) -> Result<Response> {
 async fn save_record(
     app: State<App>,
     target: Target,
-    precondition: Precondition,
     repeatable: Repeatable,
     JsonBody(save): JsonBody<Save>,
 ) -> Result<Response> {
     let key = repeatable.key(&target.caller)?;
-    let saved = app.records.save(target, save, precondition, key).await?;
+    let saved = app.records.save(target, save, key).await?;
     let etag = saved.answer["etag"].as_str().unwrap_or_default().to_owned();
     Ok(([(ETAG, etag)], written(StatusCode::OK, saved)).into_response())
 }
@@ -77,14 +76,9 @@ async fn save_record(
 /// Drops it and detaches its files. With `permanent`, it also erases the files that it held earlier.
 #[utoipa::path(delete, path = "/v1/tenants/{tenant}/records/{type}/{id}", tag = "Records", responses(Removed),
     params(Permanence, ("If-Match" = Option<String>, Header, nullable = false, description = "Delete only if this is the record's ETag.")))]
-async fn delete_record(
-    app: State<App>,
-    target: Target,
-    precondition: Precondition,
-    Query(how): Query<Permanence>,
-) -> Result<Removed> {
+async fn delete_record(app: State<App>, target: Target, Query(how): Query<Permanence>) -> Result<Removed> {
     Ok(match how.permanent {
-        true => app.records.erase(target, precondition).await?.into(),
-        false => app.records.delete(target, precondition).await?.into(),
+        true => app.records.erase(target).await?.into(),
+        false => app.records.delete(target).await?.into(),
     })
 }

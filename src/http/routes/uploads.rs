@@ -1,3 +1,4 @@
+use axum::extract::{FromRequest, Request};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -6,11 +7,19 @@ use crate::access::Caller;
 use crate::error::Code;
 use crate::files::Slot;
 use crate::files::uploads::Upload;
+use crate::http::tus;
 use crate::http::upload::{Binary, FileForm, Named, Sent};
 use crate::records::types::Schema;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(stage_upload)).routes(routes!(get_upload, cancel_upload))
+    OpenApiRouter::new()
+        .routes(routes!(stage_upload))
+        .routes(routes!(get_upload, cancel_upload, append_to_upload))
+        .routes(routes!(get_upload_offset))
+}
+
+pub(super) fn open_routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(describe_tus))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -35,6 +44,7 @@ impl ForField {
 /// Stage an upload
 ///
 /// One file, for a later save by the same user. With `type` and `field`, that field's rules apply already.
+/// With `Tus-Resumable`, this creates a tus 1.0 upload instead, and `Location` ends in its id.
 #[utoipa::path(post, path = "/v1/tenants/{tenant}/uploads", tag = "Uploads", params(ForField, Named),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
@@ -45,9 +55,13 @@ async fn stage_upload(
     caller: Caller,
     Query(for_field): Query<ForField>,
     repeatable: Repeatable,
-    Sent(mut intake): Sent,
+    request: Request,
 ) -> Result<Response> {
     let (slot, key) = (for_field.slot(&app).await?, repeatable.key(&caller)?);
+    if tus::is_spoken(request.headers()) {
+        return tus::create(&app, caller, slot, request).await;
+    }
+    let Sent(mut intake) = Sent::from_request(request, &app).await?;
     Ok(written(StatusCode::CREATED, app.files.stage(&caller, slot, &mut *intake, key).await?))
 }
 
@@ -64,4 +78,34 @@ async fn get_upload(app: State<App>, caller: Caller, segments: Segments) -> Resu
 #[utoipa::path(delete, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads", responses((status = 204, description = "Done.")))]
 async fn cancel_upload(app: State<App>, caller: Caller, segments: Segments) -> Result<Removed> {
     app.files.cancel_upload(caller, segments.id("upload")?).await.map(Removed::from)
+}
+
+/// Ask how far a tus upload has come
+#[utoipa::path(head, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads",
+    responses((status = 200, description = "`Upload-Offset` has the bytes that are synced.")))]
+async fn get_upload_offset(app: State<App>, caller: Caller, segments: Segments) -> Result<Response> {
+    tus::describe(StatusCode::OK, app.files.progress(caller, segments.id("upload")?).await?)
+}
+
+/// Send bytes of a tus upload
+///
+/// It takes over from any earlier request. Once the offset equals the length, the upload can be saved.
+#[utoipa::path(patch, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads",
+    params(("Upload-Offset" = u64, Header, description = "Where the upload stands.")),
+    request_body(content = Binary, content_type = "application/offset+octet-stream"),
+    responses((status = 204, description = "`Upload-Offset` has the new offset.")))]
+async fn append_to_upload(
+    app: State<App>,
+    caller: Caller,
+    segments: Segments,
+    request: Request,
+) -> Result<Response> {
+    tus::append(&app, caller, segments.id("upload")?, request).await
+}
+
+/// Ask which tus version and extensions are spoken
+#[utoipa::path(options, path = "/v1/tenants/{tenant}/uploads", tag = "Uploads",
+    responses((status = 204, description = "`Tus-Version` and `Tus-Extension` say so.")))]
+async fn describe_tus() -> StatusCode {
+    StatusCode::NO_CONTENT
 }

@@ -129,3 +129,13 @@ pub(super) async fn look_for(files: &Files, file: &File) -> Option<Finding> {
         Err(_) => Some(Finding::Failed),
     }
 }
+
+/// A thumbnail outlives its file only if its maker died at the wrong moment.
+pub(super) async fn thumbnail(files: &Files, options: Options, row: Option<&File>) -> Option<Finding> {
+    let Some(file) = row else { return Some(Finding::Unknown) };
+    if !matches!(file.state, State::Retired | State::Discarded) {
+        return None;
+    }
+    let purged = options.dry_run || files.store.purge_thumbnails(file.key()).await.is_ok();
+    Some(if purged { Finding::QuarantinePurged } else { Finding::Failed })
+}

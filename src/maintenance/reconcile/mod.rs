@@ -135,19 +135,27 @@ impl Run<'_, '_> {
     }
 
     async fn examine(&mut self, batch: Vec<Found>) -> Result<()> {
-        let mut ours: Vec<(Key, Place)> = Vec::new();
+        let (mut ours, mut thumbnails) = (Vec::<(Key, Place)>::new(), Vec::new());
         for found in batch {
             match found {
                 Found::Bytes(key, place) => ours.push((key, place)),
+                Found::Thumbnail(key, path) => thumbnails.push((key, path)),
                 Found::Stranger(path) => self.report(Finding::Unknown, &path),
                 Found::Unsafe(path) => self.report(Finding::Unsafe, &path),
                 Found::Unreadable(path) => self.report(Finding::Failed, &path),
             }
         }
         // Rows are read after the names were seen, and every writer makes its row before its bytes.
-        let ids: Vec<Uuid> = ours.iter().map(|(key, _)| key.file).collect();
+        let ids: Vec<Uuid> =
+            ours.iter().map(|(key, _)| key.file).chain(thumbnails.iter().map(|(key, _)| key.file)).collect();
         let rows = self.files.db.read(move |tx| files::load(tx, &ids)).await?;
         let rows: HashMap<Uuid, File> = rows.into_iter().map(|file| (file.id, file)).collect();
+        for (key, path) in thumbnails {
+            let row = rows.get(&key.file).filter(|file| file.key() == key);
+            if let Some(finding) = mend::thumbnail(self.files, self.options, row).await {
+                self.report(finding, &path);
+            }
+        }
         for (key, place) in ours {
             let row = rows.get(&key.file).filter(|file| file.key() == key);
             if row.is_some_and(File::must_have_bytes) {

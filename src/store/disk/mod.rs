@@ -21,7 +21,7 @@ use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
 use self::root::Root;
-use super::{ByteStream, Found, IDENTITY, Key, Place, Sink, Store};
+use super::{ByteStream, Found, IDENTITY, Key, Place, Sink, Store, THUMBNAIL_SLOTS};
 use crate::error::{Code, Error, Result};
 
 /// Every process holds a lock on this file, which the kernel releases when the process dies.
@@ -105,6 +105,24 @@ impl Store for Disk {
 
     async fn purge(&self, key: Key) -> Result<()> {
         self.blocking(move |root| names::remove(root, key, &Place::ALL)).await
+    }
+
+    async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
+        self.blocking(move |root| {
+            let Some((mut file, _)) = root.file(&key.thumbnail_path(slot))? else { return Ok(None) };
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map(|_| Some(bytes.into()))
+        })
+        .await
+    }
+
+    async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
+        self.blocking(move |root| names::write_thumbnail(root, key, slot, &bytes)).await
+    }
+
+    async fn purge_thumbnails(&self, key: Key) -> Result<()> {
+        let names = (0..THUMBNAIL_SLOTS).map(move |slot| key.thumbnail_name(slot));
+        self.blocking(move |root| names::remove_from(root, &key.directory(Place::Live), names)).await
     }
 
     async fn tidy(&self, tenant: Uuid) -> Result<()> {

@@ -78,16 +78,38 @@ pub(super) fn copy(root: &Root, from: Key, place: Place, to: Key) -> io::Result<
 
 pub(super) fn remove(root: &Root, key: Key, places: &[Place]) -> io::Result<()> {
     for neighbours in places.chunk_by(|a, b| (*a == Place::Retired) == (*b == Place::Retired)) {
-        let Some(directory) = root.directory(&key.directory(neighbours[0]))? else { continue };
-        for name in neighbours.iter().map(|place| key.file_name(*place)) {
-            if has_file(&directory, &name)? {
-                optional(unlinkat(&directory, &name, AtFlags::empty()))?;
-            }
-        }
-        // Also when nothing was there: whoever removed it may have died before syncing.
-        fsync(&directory)?;
+        remove_from(
+            root,
+            &key.directory(neighbours[0]),
+            neighbours.iter().map(|place| key.file_name(*place)),
+        )?;
     }
     Ok(())
+}
+
+pub(super) fn remove_from(
+    root: &Root,
+    path: &str,
+    mut names: impl Iterator<Item = String>,
+) -> io::Result<()> {
+    let Some(directory) = root.directory(path)? else { return Ok(()) };
+    names.try_for_each(|name| unlink(&directory, &name))?;
+    // Also when nothing was there: whoever removed it may have died before syncing.
+    Ok(fsync(&directory)?)
+}
+
+fn unlink(directory: &OwnedFd, name: &str) -> io::Result<()> {
+    if has_file(directory, name)? {
+        optional(unlinkat(directory, name, AtFlags::empty()))?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_thumbnail(root: &Root, key: Key, slot: u8, bytes: &[u8]) -> io::Result<()> {
+    // If the directory has gone, so has the file.
+    let Some(directory) = root.directory(&key.directory(Place::Live))? else { return Ok(()) };
+    unlink(&directory, &key.thumbnail_name(slot))?;
+    create_file(&directory, &key.thumbnail_name(slot))?.write_all(bytes)
 }
 
 pub(super) fn tidy(root: &Root, tenant: Uuid) -> io::Result<()> {

@@ -6,7 +6,7 @@ use rustix::fs::{AtFlags, Dir, DirEntry, FileType, statat};
 
 use super::LOCK;
 use super::root::{Root, optional, subdirectory};
-use crate::store::{Found, IDENTITY, Key};
+use crate::store::{Found, IDENTITY};
 
 const BATCH: usize = 1000;
 
@@ -46,12 +46,7 @@ impl Walk {
             }
             match inspect(directory, &entry) {
                 Ok(Entry::Directory(child)) => self.stack.push((path + "/", child)),
-                Ok(Entry::File) => {
-                    batch.push(
-                        Key::parse(&path)
-                            .map_or(Found::Stranger(path), |(key, place)| Found::Bytes(key, place)),
-                    );
-                }
+                Ok(Entry::File) => batch.push(Found::at(path)),
                 Ok(Entry::Special) => batch.push(Found::Unsafe(path)),
                 Ok(Entry::Vanished) => {}
                 Err(_) => batch.push(Found::Unreadable(path)),

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::multipart::MultipartStore;
@@ -15,8 +16,8 @@ use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use uuid::Uuid;
 
 pub(crate) use self::client::S3Options;
-use self::client::{Bucket, CALL_TIMEOUT, copy_timeout, optional, required};
-use super::{ByteStream, Found, IDENTITY, Key, PROBE, Place, Sink, Store};
+use self::client::{Bucket, CALL_TIMEOUT, copy_timeout, optional, required, upload_timeout};
+use super::{ByteStream, Found, IDENTITY, Key, PROBE, Place, Sink, Store, THUMBNAIL_SLOTS};
 use crate::error::{Code, Result};
 
 /// One copy call stops at 5 GiB. Larger objects are copied in parts of this size.
@@ -48,6 +49,13 @@ impl S3 {
 
     fn path(&self, key: Key, place: Place) -> Path {
         self.under_prefix(&key.path(if place.is_marker() { Place::Live } else { place }))
+    }
+
+    async fn read_small(&self, name: &str) -> Result<Option<Bytes>> {
+        optional(CALL_TIMEOUT, async {
+            self.bucket.objects.get(&self.under_prefix(name)).await?.bytes().await
+        })
+        .await
     }
 
     async fn copy_object(&self, from: &Path, to: &Path, size: u64) -> Result<bool> {
@@ -152,6 +160,23 @@ impl Store for S3 {
         if key.staged { Ok(()) } else { self.wipe(key, Place::Retired).await }
     }
 
+    async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
+        self.read_small(&key.thumbnail_path(slot)).await
+    }
+
+    async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
+        let path = self.under_prefix(&key.thumbnail_path(slot));
+        required(upload_timeout(bytes.len()), self.bucket.objects.put(&path, bytes.into())).await.map(drop)
+    }
+
+    async fn purge_thumbnails(&self, key: Key) -> Result<()> {
+        let deletes = (0..THUMBNAIL_SLOTS).map(|slot| async move {
+            optional(CALL_TIMEOUT, self.bucket.objects.delete(&self.under_prefix(&key.thumbnail_path(slot))))
+                .await
+        });
+        futures_util::future::try_join_all(deletes).await.map(drop)
+    }
+
     async fn tidy(&self, _tenant: Uuid) -> Result<()> {
         Ok(())
     }
@@ -165,17 +190,17 @@ impl Store for S3 {
                 .strip_prefix(prefix.as_ref())
                 .unwrap_or_default()
                 .trim_start_matches('/');
-            let found = Key::parse(path).filter(|(_, place)| !place.is_marker());
-            let found = found
-                .map_or_else(|| Found::Stranger(path.to_owned()), |(key, place)| Found::Bytes(key, place));
+            let found = match Found::at(path.to_owned()) {
+                Found::Bytes(_, place) if place.is_marker() => Found::Stranger(path.to_owned()),
+                found => found,
+            };
             std::future::ready(Ok((!path.is_empty() && !path.starts_with(IDENTITY)).then_some(found)))
         });
         found.try_chunks(1000).map_err(|error| error.1).boxed()
     }
 
     async fn identity(&self) -> Result<Option<String>> {
-        let read = async { self.bucket.objects.get(&self.under_prefix(IDENTITY)).await?.bytes().await };
-        Ok(optional(CALL_TIMEOUT, read).await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        Ok(self.read_small(IDENTITY).await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     async fn probe(&self) -> Result<()> {

@@ -8,7 +8,8 @@ use object_store::signer::{SignedUrlOptions, Signer};
 use super::{Client, DAY, Deployment, HOUR, block_on};
 
 /// Each query lists what must not exist.
-const CONTRADICTIONS: [&str; 5] = [
+const CONTRADICTIONS: [&str; 6] = [
+    "SELECT id FROM resumables UNION SELECT file_id FROM pieces",
     "SELECT id, state FROM files WHERE state NOT IN ('attached', 'retired', 'discarded')",
     "SELECT id FROM files WHERE state = 'attached' AND id NOT IN (SELECT file_id FROM record_files UNION SELECT file_id FROM entries WHERE file_id IS NOT NULL)",
     "SELECT id FROM entries WHERE kind = 'document' AND file_id NOT IN (SELECT id FROM files WHERE state = 'attached')",
@@ -30,10 +31,13 @@ impl Deployment {
         let prefix = |state: &str| if state == "retired" { "deleted" } else { "live" };
         let expected: BTreeMap<String, String> =
             rows.iter().map(|row| (format!("{}/{}", prefix(&row[1]), row[0]), row[2].clone())).collect();
+        let mut stored = self.stored();
+        let is_attached = |key: &str| rows.iter().any(|row| row[1] == "attached" && key.contains(&row[0]));
+        stored.retain(|key, _| !(key.contains(".thumbnail") && is_attached(key)));
         let short =
             |key: &str| format!("{}/{}", key.split('/').next().unwrap(), key.rsplit('/').next().unwrap());
         let stored: BTreeMap<String, String> =
-            self.stored().iter().map(|(key, bytes)| (short(key), blake3::hash(bytes).to_string())).collect();
+            stored.iter().map(|(key, bytes)| (short(key), blake3::hash(bytes).to_string())).collect();
         assert_eq!(stored, expected, "the store is not what the rows say");
 
         let counted = self.sql("SELECT COALESCE(SUM(files), 0), COALESCE(SUM(bytes), 0) FROM usage");

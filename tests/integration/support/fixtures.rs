@@ -48,3 +48,27 @@ pub fn compound_file(class: [u8; 16]) -> Vec<u8> {
 pub fn iso_media(brand: &str) -> Vec<u8> {
     [b"\0\0\0\x18ftyp", brand.as_bytes(), b"\0\0\0\0mif1", brand.as_bytes()].concat()
 }
+
+/// Red at the top left, green at the top right, and blue below.
+pub fn quadrants(width: u32, height: u32) -> image::DynamicImage {
+    let colour = |x, y| {
+        if y >= height / 2 {
+            [0, 0, 255]
+        } else if x < width / 2 {
+            [255, 0, 0]
+        } else {
+            [0, 255, 0]
+        }
+    };
+    image::RgbImage::from_fn(width, height, |x, y| image::Rgb(colour(x, y))).into()
+}
+
+pub fn encoded(image: &image::DynamicImage, format: image::ImageFormat) -> Vec<u8> {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image.write_to(&mut bytes, format).unwrap();
+    bytes.into_inner()
+}
+
+pub fn picture(width: u32, height: u32, format: image::ImageFormat) -> Vec<u8> {
+    encoded(&quadrants(width, height), format)
+}

@@ -7,6 +7,7 @@ pub mod fixtures;
 pub mod origin;
 pub mod proxy;
 mod server;
+mod tus;
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,100 @@
+//! A request's body cut into pieces, and the pieces read back as one file.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use uuid::Uuid;
+
+use crate::db::{Tx, params};
+use crate::error::{Code, Error, Result};
+use crate::files::uploads::no_such_upload;
+use crate::files::{COLUMNS, Chunks, File, Files};
+use crate::store::ByteStream;
+
+/// Hands out a body up to each checkpoint, and ends the piece early if the client is cut off.
+pub(super) struct Cutter<'a> {
+    body: &'a mut dyn Chunks,
+    /// Read from the body, and not yet handed out.
+    ahead: Bytes,
+    /// What the current piece may still take.
+    pub room: u64,
+    /// Why the body ended before its time. What came until then is worth keeping.
+    pub interruption: Option<Error>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(body: &'a mut dyn Chunks) -> Self {
+        Self { body, ahead: Bytes::new(), room: 0, interruption: None }
+    }
+
+    pub async fn has_more(&mut self) -> Result<bool> {
+        while self.ahead.is_empty() && self.interruption.is_none() {
+            match self.body.chunk().await {
+                Ok(Some(chunk)) => self.ahead = chunk,
+                Ok(None) => break,
+                Err(error) if matches!(error.code, Code::IncompleteBody | Code::ClientStalled) => {
+                    self.interruption = Some(error)
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(!self.ahead.is_empty())
+    }
+}
+
+#[async_trait]
+impl Chunks for Cutter<'_> {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        if self.room == 0 || !self.has_more().await? {
+            return Ok(None);
+        }
+        let chunk = self.ahead.split_to(self.room.min(self.ahead.len() as u64) as usize);
+        self.room -= chunk.len() as u64;
+        Ok(Some(chunk))
+    }
+}
+
+/// The committed pieces up to `committed`, then `tail`.
+pub(super) struct Joiner<'a> {
+    pub files: &'a Files,
+    pub resumable: Uuid,
+    pub committed: u64,
+    pub tail: Option<File>,
+    pub next_start: u64,
+    pub reading: Option<ByteStream>,
+}
+
+impl Joiner<'_> {
+    async fn next_piece(&mut self) -> Result<Option<File>> {
+        if self.next_start >= self.committed {
+            return Ok(self.tail.take());
+        }
+        let (id, start) = (self.resumable, self.next_start);
+        let sql = format!(
+            "SELECT {COLUMNS} FROM pieces p JOIN files f ON f.id = p.file_id WHERE p.resumable_id = ?1 AND p.start = ?2"
+        );
+        let piece: File = self
+            .files
+            .db
+            .read(move |tx: &Tx<'_>| tx.first(&sql, params![id, start]))
+            .await?
+            .ok_or_else(no_such_upload)?;
+        self.next_start += piece.size;
+        Ok(Some(piece))
+    }
+}
+
+#[async_trait]
+impl Chunks for Joiner<'_> {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        loop {
+            if let Some(bytes) = &mut self.reading
+                && let Some(chunk) = bytes.try_next().await?
+            {
+                return Ok(Some(chunk));
+            }
+            let Some(piece) = self.next_piece().await? else { return Ok(None) };
+            self.reading = Some(self.files.read_unchecked(&piece, 0..piece.size).await?);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::areas::Selection;
+use super::prelude::*;
+use crate::access::links::Link;
+use crate::access::{Permit, Right};
+use crate::areas::Area;
+use crate::files::Readable;
+use crate::media::thumbnail::{self, Shape};
+use crate::records::Target;
+
+type Created = Result<(StatusCode, Json<Link>)>;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(link_record_file))
+        .routes(routes!(link_field))
+        .routes(routes!(link_record_archive))
+        .routes(routes!(link_document))
+        .routes(routes!(link_area_archive))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewLink {
+    /// By default one to two hours. At most seven days with a key, and one with a token.
+    ttl_seconds: Option<u64>,
+    /// Show it in the browser, if its type cannot run script.
+    #[serde(default)]
+    inline: bool,
+    /// Link to a thumbnail: `true`, or `{"width", "height", "fit"}`.
+    thumbnail: Option<Thumbnail>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected true, or an object with `width`, `height` or `fit`")]
+enum Thumbnail {
+    Default(bool),
+    Shaped(#[serde(deserialize_with = "Shape::strictly")] Shape),
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewArchiveLink {
+    /// By default one to two hours. At most seven days with a key, and one with a token.
+    ttl_seconds: Option<u64>,
+}
+
+impl NewLink {
+    /// `route` is what stands before `/content`, after the owner's URL.
+    async fn to(self, app: &App, permit: Permit, route: String, file: Readable) -> Created {
+        let shape = match self.thumbnail {
+            Some(Thumbnail::Shaped(shape)) => Some(shape),
+            Some(Thumbnail::Default(wanted)) => wanted.then(Shape::default),
+            None => None,
+        };
+        let ending = match shape {
+            Some(_) if !file.has_thumbnail() => return Err(thumbnail::impossible()),
+            Some(shape) => format!("thumbnail?{}", shape.query()?),
+            None => format!("content{}", if self.inline { "?inline=true" } else { "" }),
+        };
+        sign(app, &permit, &format!("{route}/{ending}"), Some(file.id), self.ttl_seconds).await
+    }
+}
+
+async fn sign(
+    app: &App,
+    permit: &Permit,
+    route: &str,
+    file: Option<uuid::Uuid>,
+    ttl_seconds: Option<u64>,
+) -> Created {
+    let link = app.access().signer(permit, ttl_seconds).await?.sign(
+        permit,
+        &format!("{}/{route}", permit.url()),
+        file,
+    )?;
+    Ok((StatusCode::CREATED, Json(link)))
+}
+
+/// Make a link to a record's file
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/files/{file}/links", tag = "Links", request_body = NewLink,
+    responses((status = 201, description = "The link.", body = Link)))]
+async fn link_record_file(
+    app: State<App>,
+    target: Target,
+    segments: Segments,
+    JsonBody(link): JsonBody<NewLink>,
+) -> Created {
+    let (permit, file) = (target.permit(Right::Read)?, app.records.open(target, segments.id("file")?).await?);
+    link.to(&app, permit, format!("files/{}", file.id), file).await
+}
+
+/// Make a link to the file that is now first in a field
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/fields/{field}/links", tag = "Links", request_body = NewLink,
+    responses((status = 201, description = "The link.", body = Link)))]
+async fn link_field(
+    app: State<App>,
+    target: Target,
+    segments: Segments,
+    JsonBody(link): JsonBody<NewLink>,
+) -> Created {
+    let (permit, file) =
+        (target.permit(Right::Read)?, app.records.open_first(target, &segments.text("field")?).await?);
+    link.to(&app, permit, format!("files/{}", file.id), file).await
+}
+
+/// Make a link to a record's ZIP
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/archive/links", tag = "Links", request_body = NewArchiveLink,
+    responses((status = 201, description = "The link.", body = Link)))]
+async fn link_record_archive(
+    app: State<App>,
+    target: Target,
+    JsonBody(link): JsonBody<NewArchiveLink>,
+) -> Created {
+    let permit = target.permit(Right::Read)?;
+    app.records.archive(target).await?;
+    sign(&app, &permit, "archive", None, link.ttl_seconds).await
+}
+
+/// Make a link to a document's present content
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/links", tag = "Links", request_body = NewLink,
+    responses((status = 201, description = "The link.", body = Link)))]
+async fn link_document(
+    app: State<App>,
+    area: Area,
+    segments: Segments,
+    JsonBody(link): JsonBody<NewLink>,
+) -> Created {
+    let (permit, entry) = (area.readable()?, segments.id("entry")?);
+    link.to(&app, permit, format!("entries/{entry}"), app.areas.open(area, entry).await?).await
+}
+
+/// Make a link to a ZIP of entries
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/archive/links", tag = "Links", params(Selection),
+    request_body = NewArchiveLink, responses((status = 201, description = "The link.", body = Link)))]
+async fn link_area_archive(
+    app: State<App>,
+    area: Area,
+    Query(Selection { entry }): Query<Selection>,
+    JsonBody(link): JsonBody<NewArchiveLink>,
+) -> Created {
+    let (permit, query) =
+        (area.readable()?, entry.iter().map(|id| format!("entry={id}")).collect::<Vec<_>>().join("&"));
+    app.areas.archive(area, entry).await?;
+    sign(&app, &permit, format!("archive?{query}").trim_end_matches('?'), None, link.ttl_seconds).await
+}

@@ -1,0 +1,32 @@
+//! The limits on JSON. Parsed, a small value takes many times its text, so they apply before parsing.
+
+use crate::error::{Code, Result};
+
+pub(crate) const MAX_BYTES: usize = 1024 * 1024;
+const MAX_DEPTH: usize = 32;
+const MAX_VALUES: usize = 30_000;
+
+/// It only counts. Whether the text is JSON at all is for the parser to say.
+pub(crate) fn check_limits(text: &[u8]) -> Result<()> {
+    let (mut depth, mut deepest, mut values, mut in_string) = (0_usize, 0, 1, false);
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b',', false) => values += 1,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    if deepest > MAX_DEPTH {
+        return Err(Code::Malformed.because(format!("The JSON is nested more than {MAX_DEPTH} levels deep.")));
+    }
+    if text.len() > MAX_BYTES || values > MAX_VALUES {
+        return Err(Code::BodyTooLarge
+            .because(format!("JSON has at most {MAX_BYTES} bytes and {MAX_VALUES} values.")));
+    }
+    Ok(())
+}
