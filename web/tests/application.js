@@ -1,0 +1,88 @@
+// An application on another origin, with a strict policy, whose page holds the elements.
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { after, afterEach, before, beforeEach } from "node:test";
+import { launchBrowser, seriousViolations, startServer } from "./support.js";
+
+export const EVERY_RIGHT = ["read", "write", "delete", "purge"];
+/** Each test has a page and a tenant of its own. `T` and `area` are paths. */
+export let server, page, T, area;
+/** What the application puts in its tokens, or null to refuse, and how often it was asked. */
+export const tokens = { grant: null, asked: 0 };
+let browser, site, origin, tenant, markup, pageErrors;
+
+export const issueToken = () => server.call("POST", `${T}/tokens`, tokens.grant);
+
+async function serveApplication(request, response) {
+  if (request.url === "/token") {
+    tokens.asked += 1;
+    if (!tokens.grant) return response.writeHead(401).end();
+    return response.end(JSON.stringify(await issueToken()));
+  }
+  const policy = `default-src 'self' ${server.url}; require-trusted-types-for 'script'`;
+  response.writeHead(200, { "content-type": "text/html; charset=utf-8", "content-security-policy": policy });
+  response.end(`<!doctype html><html lang="en"><title>An application</title>
+    <script type="module" src="${server.url}/elements.js"></script><main>${markup}</main>`);
+}
+
+before(async () => {
+  site = createServer(serveApplication);
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  origin = `http://127.0.0.1:${site.address().port}`;
+  server = await startServer({ flags: ["--cors-origin", origin] });
+  const fields = { resume: { accept: ["text/plain"], max_files: 1 }, extras: {} };
+  await server.call("PUT", "/v1/record-types/job", { fields });
+  browser = await launchBrowser();
+});
+
+after(async () => {
+  await browser?.close();
+  await server?.stop();
+  site.close();
+});
+
+beforeEach(async () => {
+  tenant = `t${randomBytes(4).toString("hex")}`;
+  T = `/v1/tenants/${tenant}`;
+  area = `${T}/areas/p1`;
+  tokens.grant = { subject: "u7", scope: ["areas/p1", "records/job/42"], can: EVERY_RIGHT };
+  tokens.asked = 0;
+  pageErrors = [];
+  page = await browser.newPage();
+  page.setDefaultTimeout(15_000);
+  page.on("pageerror", (error) => pageErrors.push(error.message));
+  await page.addInitScript(() => {
+    window.changes = [];
+    document.addEventListener("change", ({ detail }) => window.changes.push(detail));
+  });
+});
+
+afterEach(async () => {
+  await page.close();
+  assert.deepEqual(pageErrors, []);
+});
+
+export async function open(html) {
+  markup = html.replaceAll(/<attache-\w+/g, `$& tenant="${tenant}"`);
+  await page.goto(origin);
+}
+
+export const button = (name) => page.getByRole("button", { name, exact: true });
+export const checkbox = (name) => page.getByRole("checkbox", { name: `Select ${name}`, exact: true });
+export const see = (text) => page.getByText(text).first().waitFor();
+export const textFile = (name, text = name) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+export const assertAccessible = async () => assert.deepEqual(await seriousViolations(page), []);
+export const changes = () => page.evaluate(() => window.changes);
+
+export async function choose(label, files) {
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(label).click()]);
+  await chooser.setFiles(files);
+}
+
+export async function downloadBy(label) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(label).click()]);
+  return readFileSync(await download.path());
+}

@@ -1,0 +1,138 @@
+import { fill, h } from "../../shared/dom.js";
+import { count } from "../../shared/format.js";
+import { UploadQueue } from "../upload/queue.js";
+import { button } from "../widgets.js";
+import { Actions } from "./actions.js";
+import { BinView } from "./bin-view.js";
+import { FilesView } from "./files-view.js";
+import { Toast } from "./toast.js";
+
+/** @typedef {import("../types.js").Entry} Entry */
+/** @typedef {"files" | "bin"} ViewName */
+
+const UPLOADS_AT_ONCE = 3;
+const REFRESH_EVERY_MS = 400;
+
+/** One area on show: its two views, and the uploads and messages that outlast a change of view. */
+export class Area {
+  element = h("div", { class: "area" });
+  toast = new Toast(() => this.#view.list.catchFocus());
+  #tools = h("div", { class: "tools" });
+  #stage = h("div", { class: "views" });
+  #tabs;
+  #views;
+  /** @type {ViewName | null} */
+  #shown = null;
+  #queue;
+  #arrived = 0;
+  #refreshTimer = 0;
+  #events;
+
+  /**
+   * @param {import("../types.js").Access} access
+   * @param {import("./client.js").AreaClient} client
+   * @param {import("../types.js").Rules} rules
+   * @param {{onChange: (detail: object) => void, onView: (view: ViewName) => void}} events
+   */
+  constructor(access, client, rules, events) {
+    this.can = access.can;
+    this.client = client;
+    this.rules = rules;
+    this.#events = events;
+    /** @type {Actions} */
+    this.actions = new Actions({
+      host: this.element,
+      client,
+      can: access.can,
+      toast: this.toast,
+      changed: (action, entries) => this.#changed(action, entries),
+      reveal: (entry) => this.#reveal(entry).catch((error) => this.actions.complain(error)),
+    });
+    const onChange = () => this.#reportUploads();
+    this.#queue = new UploadQueue(access, { atOnce: UPLOADS_AT_ONCE, maxBytes: rules.max_bytes, onChange });
+    this.#views = { files: new FilesView(this), bin: new BinView(this) };
+    this.#tabs = {
+      files: button("Files", () => events.onView("files"), { icon: "folder", look: "quiet" }),
+      bin: button("Bin", () => events.onView("bin"), { icon: "bin", look: "quiet" }),
+    };
+    const tabs = h("div", { class: "switch tabs", part: "views" }, Object.values(this.#tabs));
+    const toolbar = h("div", { class: "toolbar", part: "toolbar" }, tabs, this.#tools);
+    const middle = h("div", { class: "middle" }, this.#stage, this.toast.element);
+    this.element.append(toolbar, middle, this.#queue.element);
+  }
+
+  get #view() {
+    return this.#views[this.#shown ?? "files"];
+  }
+
+  /** @param {ViewName} name */
+  show(name) {
+    if (name === this.#shown) return;
+    this.#shown = name;
+    for (const [each, tab] of Object.entries(this.#tabs)) tab.ariaPressed = String(each === name);
+    fill(this.#tools, this.#view.tools);
+    fill(this.#stage, this.#view.element);
+    this.#view.go();
+  }
+
+  refresh() {
+    return this.#view.list.refresh();
+  }
+
+  /**
+   * @param {import("../upload/sources.js").Chosen | Promise<import("../upload/sources.js").Chosen>} chosen
+   * @param {string | null} parent
+   */
+  async upload(chosen, parent) {
+    try {
+      const { files, emptyFolders } = await chosen;
+      this.#queue.add(files.map(({ file, path }) => ({ file, send: (it) => this.#send(it, parent, path) })));
+      for (const path of emptyFolders) await this.client.createPath(parent, path);
+      if (emptyFolders.length > 0) await this.#changed("create", []);
+    } catch (error) {
+      this.actions.complain(error);
+    }
+  }
+
+  /**
+   * @param {import("../upload/transfer.js").Transfer} transfer
+   * @param {string | null} parent
+   * @param {string[]} path
+   */
+  async #send(transfer, parent, path) {
+    this.#events.onChange({ action: "upload", entries: await this.client.upload(transfer, parent, path) });
+    this.#arrived += 1;
+    this.#refreshTimer ||= window.setTimeout(async () => {
+      await this.refresh();
+      this.#refreshTimer = 0;
+    }, REFRESH_EVERY_MS);
+  }
+
+  #reportUploads() {
+    if (this.#queue.isRunning || this.#arrived === 0) return;
+    clearTimeout(this.#refreshTimer);
+    this.#refreshTimer = 0;
+    this.refresh();
+    // It must not take the place of an offer to undo.
+    if (!this.toast.isWaiting) this.toast.show(`Uploaded ${count(this.#arrived, "file")}.`);
+    this.#arrived = 0;
+  }
+
+  /**
+   * @param {string} action
+   * @param {Entry[]} entries
+   */
+  async #changed(action, entries) {
+    this.#events.onChange({ action, entries });
+    await this.refresh();
+    this.#view.list.catchFocus();
+  }
+
+  /** @param {Entry} entry */
+  async #reveal(entry) {
+    const trail = await this.client.trail(entry.parent);
+    this.#events.onView("files");
+    await this.#views.files.go(trail);
+    await this.#views.files.list.point(entry);
+  }
+}

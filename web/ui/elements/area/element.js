@@ -1,0 +1,53 @@
+import { BaseElement } from "../base-element.js";
+import { areaStyles } from "../styles/area.js";
+import { commonStyles } from "../styles/common.js";
+import { overlayStyles } from "../styles/overlays.js";
+import { Area } from "./area.js";
+import { AreaClient } from "./client.js";
+
+/** `<attache-area>`: the files and the bin of one area. */
+export class AreaElement extends BaseElement {
+  static observedAttributes = ["tenant", "area", "token", "token-url", "view"];
+  /** @type {Area | null} */
+  #area = null;
+
+  constructor() {
+    super([commonStyles, overlayStyles, areaStyles], {
+      target: () => [this.requiredAttribute("area")],
+      build: (access, replaced) => this.#build(access, replaced),
+    });
+  }
+
+  /** @type {BaseElement["attributeChangedCallback"]} */
+  attributeChangedCallback(name, before, value) {
+    if (name === "view") this.#area?.show(this.#view);
+    else super.attributeChangedCallback(name, before, value);
+  }
+
+  /** Shows what has changed elsewhere. */
+  async refresh() {
+    await this.#area?.refresh();
+  }
+
+  get #view() {
+    return this.getAttribute("view") === "bin" ? "bin" : "files";
+  }
+
+  /**
+   * @param {import("../types.js").Access} access
+   * @param {AbortSignal} replaced
+   */
+  async #build(access, replaced) {
+    const client = new AreaClient(access, this.requiredAttribute("area"));
+    const rules = await client.rules();
+    replaced.throwIfAborted();
+    const area = new Area(access, client, rules, {
+      onChange: (detail) => this.announceChange(detail),
+      onView: (view) => this.setAttribute("view", view),
+    });
+    this.#area = area;
+    replaced.addEventListener("abort", () => (this.#area = null));
+    this.frame.replaceChildren(area.element);
+    area.show(this.#view);
+  }
+}

@@ -1,0 +1,121 @@
+import { Api } from "../shared/api.js";
+import { fill, h } from "../shared/dom.js";
+import { TokenSource } from "./token-source.js";
+import { failure, loading } from "./widgets.js";
+
+/** @typedef {import("./types.js").Access} Access */
+
+/**
+ * @typedef {object} Content
+ * @property {() => (string | null)[]} target The attributes that say what to show. Throws if one is missing.
+ * @property {(access: Access, replaced: AbortSignal) => Promise<void>} build Fills the frame.
+ */
+
+/** What both elements share: a token, a shadow root, and starting over when their target changes. */
+export class BaseElement extends HTMLElement {
+  frame = h("div", { class: "frame", part: "frame" });
+  /** @type {string | null} */
+  #token = null;
+  /** @type {TokenSource | null} */
+  #source = null;
+  #api = new Api((refused) => this.#source?.get(refused) ?? this.#token);
+  #content;
+  #attempt = 0;
+  /** The target and the rights that are on show, or null while nothing is. */
+  #shown = /** @type {string | null} */ (null);
+  #showing = new AbortController();
+
+  /**
+   * @param {CSSStyleSheet[]} styles
+   * @param {Content} content
+   */
+  constructor(styles, content) {
+    super();
+    this.#content = content;
+    const root = this.attachShadow({ mode: "open" });
+    root.adoptedStyleSheets = styles;
+    root.append(this.frame);
+  }
+
+  get token() {
+    return this.#token;
+  }
+
+  /** A new token with the same rights disturbs nothing, not even a running upload. */
+  set token(token) {
+    this.#token = token;
+    this.#connectSoon();
+  }
+
+  connectedCallback() {
+    // A token that was set before the element was defined hides the accessor.
+    if (Object.hasOwn(this, "token")) {
+      const { token } = this;
+      Reflect.deleteProperty(this, "token");
+      this.token = token;
+    }
+    this.#connectSoon();
+  }
+
+  /**
+   * @param {string} name
+   * @param {string | null} before
+   * @param {string | null} value
+   */
+  attributeChangedCallback(name, before, value) {
+    if (value === before) return;
+    if (name === "token") this.#token = value;
+    if (name === "token-url") this.#source = value ? new TokenSource(value) : null;
+    this.#connectSoon();
+  }
+
+  /** @param {string} name */
+  requiredAttribute(name) {
+    const value = this.getAttribute(name);
+    if (!value) throw new Error(`<${this.localName}> needs the attribute "${name}".`);
+    return value;
+  }
+
+  /** @param {object} detail */
+  announceChange(detail) {
+    this.dispatchEvent(new CustomEvent("change", { bubbles: true, detail }));
+  }
+
+  /** Attributes tend to be set in a row, and only the last state counts. */
+  #connectSoon() {
+    const attempt = ++this.#attempt;
+    const isCurrent = () => attempt === this.#attempt;
+    queueMicrotask(async () => {
+      if (!isCurrent() || !this.isConnected) return;
+      try {
+        await this.#connect(isCurrent);
+      } catch (error) {
+        if (isCurrent()) this.#clear(failure(error, () => this.#connectSoon()));
+      }
+    });
+  }
+
+  /** @param {() => boolean} isCurrent */
+  async #connect(isCurrent) {
+    if (!this.#token && !this.#source) return this.#clear(loading());
+    const tenantPath = `v1/tenants/${encodeURIComponent(this.requiredAttribute("tenant"))}`;
+    const target = JSON.stringify([tenantPath, this.#content.target()]);
+    if (!this.#shown?.startsWith(target)) this.#clear(loading());
+    const { subject, scope, can, max_bytes: maxBytes } = await this.#api.json("GET", `${tenantPath}/caller`);
+    const wanted = target + JSON.stringify([subject, scope, can, maxBytes]);
+    if (!isCurrent() || wanted === this.#shown) return;
+    this.#clear(loading());
+    /** @type {Access} */
+    const access = { api: this.#api, tenantPath, can: (right) => can.includes(right), maxBytes };
+    await this.#content.build(access, this.#showing.signal);
+    if (isCurrent()) this.#shown = wanted;
+  }
+
+  /** @param {Node} placeholder */
+  #clear(placeholder) {
+    this.#showing.abort();
+    this.#showing = new AbortController();
+    this.#shown = null;
+    fill(this.frame, placeholder);
+  }
+}

@@ -1,0 +1,66 @@
+import { h } from "../shared/dom.js";
+import { button, reason } from "./widgets.js";
+
+/**
+ * Shows a modal dialog, which removes itself when closed.
+ * @param {Element} host
+ * @param {HTMLDialogElement} dialog
+ */
+export function present(host, dialog) {
+  dialog.addEventListener("close", () => dialog.remove());
+  host.append(dialog);
+  dialog.showModal();
+}
+
+/**
+ * A dialog that stays open, and says why, if `submit` throws.
+ * @param {Element} host
+ * @param {{title: string, body: Node[], action: string, look?: string, submit: () => unknown}} options
+ * @returns the button that submits it
+ */
+export function formDialog(host, { title, body, action, look = "primary", submit }) {
+  const problem = h("p", { class: "problem", role: "alert" });
+  const confirm = h("button", { class: `button ${look}` }, action);
+  let busy = false;
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (busy) return;
+    busy = true;
+    problem.textContent = "";
+    try {
+      await submit();
+      dialog.close();
+    } catch (error) {
+      problem.textContent = reason(error);
+    }
+    busy = false;
+  };
+  const buttons = h("div", { class: "buttons" }, button("Cancel", () => dialog.close()), confirm);
+  const form = h("form", { onsubmit }, h("h2", null, title), body, problem, buttons);
+  /** @type {HTMLDialogElement} */
+  const dialog = h("dialog", { "aria-label": title }, form);
+  present(host, dialog);
+  return confirm;
+}
+
+/**
+ * @param {Element} host
+ * @param {{title: string, action: string, name?: string, submit: (name: string) => unknown}} options
+ */
+export function nameDialog(host, { title, action, name = "", submit }) {
+  const input = h("input", { type: "text", value: name, required: true, autocomplete: "off" });
+  const body = [h("label", null, "Name", input)];
+  formDialog(host, { title, action, body, submit: () => submit(input.value.trim()) });
+  const extension = name.lastIndexOf(".");
+  input.setSelectionRange(0, extension > 0 ? extension : name.length);
+}
+
+/**
+ * Asks before something that the user cannot undo.
+ * @param {Element} host
+ * @param {{title: string, text: string, action: string, submit: () => unknown}} options
+ */
+export function confirmDialog(host, { text, ...options }) {
+  formDialog(host, { ...options, body: [h("p", null, text)], look: "danger" });
+}

@@ -1,0 +1,128 @@
+// The two places where a field's files can be: in a record, or staged until a form is sent.
+
+import { ApiError, resolve } from "../../shared/api.js";
+import { discardUpload } from "../upload/transfer.js";
+
+/** @typedef {import("../types.js").Access} Access */
+/** @typedef {import("../types.js").Rules} Rules */
+/** @typedef {import("../types.js").StoredFile} StoredFile */
+/** @typedef {import("../upload/transfer.js").Transfer} Transfer */
+
+/** @type {Rules} */
+const NO_RULES = { accept: [], max_bytes: null, max_files: null };
+const SAVE_ATTEMPTS = 3;
+
+export class RecordField {
+  /** @type {StoredFile[]} */
+  files = [];
+  rules = NO_RULES;
+  #etag = "";
+  #access;
+  #type;
+  #path;
+  #field;
+
+  /**
+   * @param {Access} access
+   * @param {string} record such as `job/42`
+   * @param {string} field
+   */
+  constructor(access, record, field) {
+    const [type, ...id] = record.split("/");
+    this.#access = access;
+    this.#type = type;
+    this.#path = `${access.tenantPath}/records/${[type, id.join("/")].map(encodeURIComponent).join("/")}`;
+    this.#field = field;
+    this.canRemove = access.can("delete");
+  }
+
+  async load() {
+    if (!this.#access.can("read")) return;
+    const { etag, fields } = await this.#access.api.json("GET", `${this.#path}?links=true`);
+    this.#etag = etag;
+    this.files = fields[this.#field]?.files ?? [];
+    this.rules = fields[this.#field]?.rules ?? NO_RULES;
+  }
+
+  /** @param {Transfer} transfer */
+  async add(transfer) {
+    const field = this.#field;
+    // A save lists the files to keep, which takes the right to read them.
+    if (transfer.isLarge && this.#access.can("read")) {
+      const { fields } = await this.#save(await transfer.stage({ type: this.#type, field }));
+      this.files = fields[field].files;
+    } else {
+      const { items } = await transfer.post(`${this.#path}/files`, { field });
+      this.files = [...this.#kept, ...items];
+    }
+    // The file is saved, and must not count as failed for want of a thumbnail.
+    await this.load().catch(() => {});
+  }
+
+  /** @param {StoredFile} file */
+  async remove(file) {
+    await this.#access.api.json("DELETE", `${this.#path}/files/${file.id}`);
+    this.files = this.files.filter(({ id }) => id !== file.id);
+  }
+
+  /**
+   * @param {StoredFile} file
+   * @param {boolean} inline
+   */
+  async link({ id }, inline) {
+    return resolve((await this.#access.api.json("POST", `${this.#path}/files/${id}/links`, { inline })).url);
+  }
+
+  get #kept() {
+    return this.rules.max_files === 1 ? [] : this.files;
+  }
+
+  /**
+   * Adds an upload without dropping a file that someone else has just added.
+   * @param {string} upload
+   */
+  async #save(upload) {
+    for (let attempt = 1; ; attempt += 1) {
+      await this.load();
+      const files = { [this.#field]: [...this.#kept.map(({ id }) => ({ keep: id })), { upload }] };
+      try {
+        return await this.#access.api.json("PATCH", this.#path, { files }, { "If-Match": this.#etag });
+      } catch (error) {
+        if (!(error instanceof ApiError && error.status === 412) || attempt === SAVE_ATTEMPTS) throw error;
+      }
+    }
+  }
+}
+
+export class StagedField {
+  /** @type {StoredFile[]} */
+  files = [];
+  canRemove = true;
+  #access;
+  #slot;
+
+  /**
+   * @param {Access} access
+   * @param {{type: string, field: string} | null} slot the field whose rules the server applies
+   * @param {Rules} rules what the chooser offers, since a token cannot read a type's declaration
+   */
+  constructor(access, slot, rules) {
+    this.rules = rules;
+    this.#access = access;
+    this.#slot = slot;
+  }
+
+  /** @param {Transfer} transfer */
+  async add(transfer) {
+    const id = await transfer.stage(this.#slot ?? {});
+    if (this.rules.max_files === 1) for (const replaced of this.files) this.remove(replaced);
+    const { name, size, type } = transfer.file;
+    this.files = [...this.files, { id, name, size, media_type: type }];
+  }
+
+  /** @param {StoredFile} file */
+  remove(file) {
+    this.files = this.files.filter(({ id }) => id !== file.id);
+    discardUpload(this.#access, file.id);
+  }
+}

@@ -1,0 +1,101 @@
+import { ApiError } from "../shared/api.js";
+import { fill, h } from "../shared/dom.js";
+import { bytes } from "../shared/format.js";
+import { present } from "./dialogs.js";
+import { download, failure, iconButton, loading, notice } from "./widgets.js";
+
+/** @typedef {import("./types.js").StoredFile} StoredFile */
+/** @typedef {{name: string, file: StoredFile, link: (inline: boolean) => Promise<string>}} Previewed */
+
+const TEXT_BYTES = 256 * 1024;
+
+/**
+ * Shows one of several files, with a way to its neighbours.
+ * @param {Element} host
+ * @param {Previewed[]} files
+ * @param {number} index
+ */
+export function preview(host, files, index) {
+  const title = h("h2");
+  const size = h("span", { class: "muted" });
+  const stage = h("div", { class: "stage" });
+  /** @param {unknown} error */
+  const fail = (error) => fill(stage, failure(error, () => step(0)));
+
+  /** @param {number} distance */
+  async function step(distance) {
+    index = (index + distance + files.length) % files.length;
+    const shown = files[index];
+    title.textContent = shown.name;
+    size.textContent = bytes(shown.file.size);
+    dialog.setAttribute("aria-label", shown.name);
+    fill(stage, loading());
+    try {
+      const content = await render(shown);
+      if (shown === files[index]) fill(stage, content);
+    } catch (error) {
+      if (shown === files[index]) fail(error);
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    // A player and a text have their own use for the arrows.
+    if (stage.contains(/** @type {Node} */ (event.target))) return;
+    if (event.key === "ArrowLeft") step(-1);
+    if (event.key === "ArrowRight") step(1);
+  }
+
+  const close = iconButton("close", "Close", () => dialog.close());
+  close.autofocus = true;
+  const bar = h(
+    "div",
+    { class: "preview-bar" },
+    title,
+    size,
+    files.length > 1 && [
+      iconButton("left", "Previous", () => step(-1)),
+      iconButton("right", "Next", () => step(1)),
+    ],
+    iconButton("download", "Download", () => files[index].link(false).then(download, fail)),
+    close,
+  );
+  const dialog = h("dialog", { class: "preview", onkeydown }, bar, stage);
+  step(0);
+  present(host, dialog);
+}
+
+/** @param {Previewed} previewed */
+async function render({ name, file, link }) {
+  const type = file.media_type;
+  if (/^text\/|[/+](json|xml)$/.test(type)) return renderText(file, link);
+  if (type === "application/pdf" && navigator.pdfViewerEnabled) {
+    return h("iframe", { src: await link(true), title: name });
+  }
+  /** @param {Event} event */
+  const onerror = (event) => /** @type {Element} */ (event.target).replaceWith(noPreview());
+  const [family] = type.split("/");
+  if (family === "image") return h("img", { src: await link(true), alt: name, onerror });
+  if (family !== "video" && family !== "audio") return noPreview();
+  return h(family, { src: await link(true), controls: true, "aria-label": name, onerror });
+}
+
+function noPreview() {
+  return notice("file", "No preview", "Download this file to open it.");
+}
+
+/**
+ * Markup, HTML and SVG included, is shown as its source.
+ * @param {StoredFile} file
+ * @param {Previewed["link"]} link
+ */
+async function renderText(file, link) {
+  if (file.size === 0) return notice("text", "This file is empty");
+  const isCut = file.size > TEXT_BYTES;
+  const headers = isCut ? { Range: `bytes=0-${TEXT_BYTES - 1}` } : undefined;
+  const response = await fetch(await link(false), { headers });
+  const text = await response.text();
+  if (!response.ok) throw ApiError.from(response.status, text);
+  const rest = isCut && h("em", null, `\n\nThese are the first ${bytes(TEXT_BYTES)}. Download it for more.`);
+  return h("pre", { tabindex: 0 }, text, rest);
+}

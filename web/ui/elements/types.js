@@ -1,0 +1,38 @@
+// The server's answers, as far as the elements read them.
+
+/**
+ * @typedef {object} StoredFile
+ * @property {string} id
+ * @property {string} name
+ * @property {string} media_type
+ * @property {number} size
+ * @property {string | null} [thumbnail_url]
+ */
+
+/**
+ * @typedef {object} Entry
+ * @property {string} id
+ * @property {string} name
+ * @property {string | null} parent
+ * @property {StoredFile | null} file Null for a folder.
+ * @property {string} updated_at
+ * @property {string} [path] In a search, where it is; in the bin, where it was.
+ * @property {string} [binned_at]
+ * @property {string | null} [purge_at]
+ */
+
+/** @typedef {{id: string, name: string}} Folder */
+/** @typedef {{items: Entry[], next: string | null}} Page */
+/** @typedef {{accept: string[], max_bytes: number | null, max_files?: number | null}} Rules */
+/** @typedef {"read" | "write" | "delete" | "purge"} Right */
+
+/**
+ * What an element knows once the server has accepted its token.
+ * @typedef {object} Access
+ * @property {import("../shared/api.js").Api} api
+ * @property {string} tenantPath
+ * @property {(right: Right) => boolean} can
+ * @property {number | null} maxBytes
+ */
+
+export {};

@@ -1,0 +1,88 @@
+import { resolve } from "../shared/api.js";
+import { h } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+
+/** @typedef {import("../shared/icons.js").IconName} IconName */
+
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ * @param {{icon?: IconName, look?: string}} [options] The look `compact` drops the label where it is narrow.
+ */
+export function button(label, onclick, { icon: name, look = "" } = {}) {
+  const props = { type: "button", class: `button ${look}`, title: look.includes("compact") && label };
+  return h("button", { ...props, onclick: () => onclick() }, name && icon(name), h("span", null, label));
+}
+
+/**
+ * @param {IconName} name
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+export function iconButton(name, label, onclick) {
+  const props = { type: "button", class: "button quiet square", "aria-label": label, title: label };
+  return h("button", { ...props, onclick: () => onclick() }, icon(name));
+}
+
+/** @param {unknown} error */
+export function reason(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * @param {IconName} name
+ * @param {string} title
+ * @param {string} [text]
+ */
+export function notice(name, title, text) {
+  return h("div", { class: "notice" }, icon(name), h("strong", null, title), text && h("p", null, text));
+}
+
+export function loading() {
+  return h("div", { class: "notice loading", role: "status" }, h("div", { class: "spinner" }), "Loading…");
+}
+
+/**
+ * @param {unknown} error
+ * @param {() => unknown} retry
+ */
+export function failure(error, retry) {
+  const element = notice("alert", "This could not be loaded", reason(error));
+  element.setAttribute("role", "alert");
+  element.append(button("Try again", retry));
+  return element;
+}
+
+/** @type {[RegExp, IconName][]} */
+const ICONS = [
+  [/^image\//, "image"],
+  [/^video\//, "video"],
+  [/^audio\//, "audio"],
+  [/zip|x-tar|compressed|rar$/, "archive"],
+  [/^text\/|pdf|json|word|opendocument\.text/, "text"],
+];
+
+/**
+ * A file's thumbnail, or else an icon for its type. Null is a folder.
+ * @param {import("./types.js").StoredFile | null} file
+ */
+export function picture(file) {
+  const name = file ? (ICONS.find(([types]) => types.test(file.media_type))?.[1] ?? "file") : "folder";
+  const box = h("span", { class: "picture" }, icon(name));
+  if (file?.thumbnail_url) {
+    const image = h("img", { alt: "", loading: "lazy", draggable: "false" });
+    image.addEventListener("error", () => image.remove());
+    image.addEventListener("load", () => box.classList.add("loaded"));
+    image.src = resolve(file.thumbnail_url);
+    box.append(image);
+  }
+  return box;
+}
+
+/**
+ * Has the browser save what a signed link serves.
+ * @param {string} url
+ */
+export function download(url) {
+  h("a", { href: url, download: true }).click();
+}
