@@ -1,0 +1,67 @@
+// The record types in use, and the records of one type.
+import { h } from "../shared/dom.js";
+import { bytes, count } from "../shared/format.js";
+import { nameForm } from "./names.js";
+import { blank, heading, table } from "./parts.js";
+import { recordScreen } from "./record.js";
+import { go, href } from "./route.js";
+import { page, tenantPath } from "./session.js";
+
+/** @typedef {import("./route.js").Route & {tenant: string}} Route */
+
+const PAGE_SIZE = "25";
+
+/** @param {Route} route */
+export async function recordsScreen(route) {
+  const { screen, tenant, area, id, cursor } = route;
+  if (route.type && id) return recordScreen({ ...route, type: route.type, id });
+
+  const { items } = await page(tenantPath(tenant, "records"), { limit: "1000" });
+  const types = items.map((item) => /** @type {string} */ (item.type));
+  const type = route.type || types[0];
+  if (!type) {
+    const text = "A record is one of your application's objects, such as job/42. Its first file creates it.";
+    const form = nameForm({ label: "Record type", primary: true }, (name) => go({ ...route, type: name }));
+    return [heading("Records"), blank("records", "No records yet", text, form)];
+  }
+
+  const list = { screen, tenant, area, type };
+  const records = await page(tenantPath(tenant, "records", type), { limit: PAGE_SIZE, cursor });
+  /** @param {string} name */
+  const tab = (name) =>
+    h("a", { href: href({ ...list, type: name }), "aria-current": name === type && "page" }, name);
+  const tabs = [...new Set([...types, type])].map(tab);
+  const byId = nameForm({ label: "Record id", slashes: true }, (name) => go({ ...list, id: name }));
+  const rows = records.items.map((record) => row(list, record));
+  return [
+    heading("Records", byId),
+    h("nav", { class: "tabs", "aria-label": "Record types" }, tabs),
+    rows.length > 0
+      ? h("div", { class: "card flush records" }, table(["Id", "Fields", "Size", "Revision"], rows))
+      : blank("records", "No records here", "Open one by its id to give it its first file."),
+    h(
+      "div",
+      { class: "pager" },
+      cursor ? h("a", { class: "button", href: href(list) }, "First page") : null,
+      records.next && h("a", { class: "button", href: href({ ...list, cursor: records.next }) }, "Next page"),
+    ),
+  ];
+}
+
+/**
+ * @param {Route} list
+ * @param {import("./record.js").RecordView} record
+ */
+function row(list, { id, revision, fields }) {
+  const filled = Object.entries(fields).filter(([, field]) => field.count > 0);
+  const chips = filled.map(([name, field]) => {
+    const files = h("span", { class: "muted" }, count(field.count, "file"));
+    return h("span", { class: "chip" }, h("bdi", null, name), files);
+  });
+  return [
+    h("a", { href: href({ ...list, id }) }, id),
+    h("div", { class: "chips" }, chips.length > 0 ? chips : h("span", { class: "muted" }, "No files")),
+    bytes(filled.reduce((sum, [, field]) => sum + field.bytes, 0)),
+    revision,
+  ];
+}

@@ -1,0 +1,29 @@
+// The address says what is shown, as in `#/records?tenant=acme&type=job`, so reload and Back work.
+
+/** @typedef {Partial<Record<"tenant" | "area" | "type" | "id" | "cursor" | "scope", string>>} Params */
+/** @typedef {Params & {screen: string}} Route */
+
+/** @returns {Route} */
+export function currentRoute() {
+  const [, screen = "", query] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
+  return { ...Object.fromEntries(new URLSearchParams(query)), screen };
+}
+
+/** @param {Route} route */
+export function href({ screen, ...params }) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
+  return `#/${screen}${query && `?${query}`}`;
+}
+
+/** @param {Route} route */
+export function go(route) {
+  location.hash = href(route);
+}
+
+/**
+ * Corrects the address without showing anything anew, and without a step for Back.
+ * @param {Route} route
+ */
+export function rewrite(route) {
+  history.replaceState(null, "", href(route));
+}
