@@ -1,5 +1,6 @@
 // How soon a folder of 10,000 documents shows, and how long scrolling through it blocks the page.
-// Run it with `node bench/folder.js`. It exits 1 if a target is missed.
+// Run it with `node bench/folder.js [DIRECTORY]`; a directory keeps the documents for the next run.
+// It exits 1 if a target is missed.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { launchBrowser, startServer } from "../tests/support.js";
@@ -11,20 +12,18 @@ const TARGETS_MS = { firstRows: 300, block: 100 };
 const TENANT = "/v1/tenants/bench";
 
 async function fillFolder(server) {
-  for (let first = 0; first < DOCUMENTS; first += BATCH) {
+  const headers = { authorization: `Bearer ${server.key}` };
+  const { usage } = await server.call("GET", `${TENANT}/areas/big`);
+  for (let first = usage.files; first < DOCUMENTS; first += BATCH) {
     const body = new FormData();
     for (let number = first; number < first + BATCH; number += 1) {
       body.append("file", new Blob([`Report ${number}`]), `report-${String(number).padStart(5, "0")}.txt`);
     }
     const target = `${server.url}${TENANT}/areas/big/documents`;
-    const response = await fetch(target, { method: "POST", headers: bearer(server.key), body });
+    const response = await fetch(target, { method: "POST", headers, body });
     const answer = await response.text();
     if (!response.ok) throw new Error(answer);
   }
-}
-
-function bearer(key) {
-  return { authorization: `Bearer ${key}` };
 }
 
 /** In the page: times from adding the element until its rows are painted, and loading the script before. */
@@ -63,7 +62,7 @@ async function scrollToEnd(documents) {
 const site = createServer((_, response) => response.setHeader("content-type", "text/html").end("<body>"));
 await once(site.listen(0, "127.0.0.1"), "listening");
 const origin = `http://127.0.0.1:${site.address().port}`;
-const server = await startServer({ flags: ["--cors-origin", origin] });
+const server = await startServer({ flags: ["--cors-origin", origin], data: process.argv[2] });
 let browser;
 try {
   await fillFolder(server);

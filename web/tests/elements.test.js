@@ -184,6 +184,49 @@ test("a large upload resumes on retry, and a cancelled one leaves nothing", asyn
   assert.deepEqual(await storedPaths(), ["film.bin"]);
 });
 
+test("a file above the token's limit is refused, and the one beside it arrives", async () => {
+  tokens.grant.max_bytes = 1024;
+  await openArea();
+  await choose("Upload", [textFile("over.txt", "x".repeat(1025)), textFile("fits.txt", "x".repeat(1024))]);
+  await see("This file is larger than the limit of 1 KiB.");
+  await untilRowsAre(["fits.txt"]);
+});
+
+test("a retry after a lost answer adds the file once", async () => {
+  let answers = 0;
+  await page.route(/\/documents\?/, async (route) => {
+    if (++answers > 1) return route.continue();
+    await route.fetch();
+    return route.abort();
+  });
+  await openArea();
+  await choose("Upload", textFile("large.txt", "x".repeat(9 * MIB)));
+  await button("Retry large.txt").click({ timeout: 60_000 });
+  await see("Uploaded 1 file.");
+  assert.deepEqual(await storedPaths(), ["large.txt"]);
+});
+
+test("setting a new token keeps the user's place, unless the rights change", async () => {
+  const setToken = async () => {
+    const { token } = await issueToken();
+    const accepted = page.waitForResponse(/\/caller$/);
+    await page.locator("attache-area").evaluate((element, value) => (element.token = value), token);
+    await (await accepted).finished();
+  };
+  await addDocument("a.txt", { path: "Plans" });
+  await open(`<attache-area area="p1"></attache-area>`);
+  await setToken();
+  await button("Plans").click();
+  await checkbox("a.txt").check();
+  await server.call("DELETE", `${T}/tokens`);
+  await setToken();
+  assert.equal(String(await downloadBy("Download")), "a.txt");
+  tokens.grant.can = ["read"];
+  await setToken();
+  await untilRowsAre(["Plans"]);
+  assert.equal(await button("Upload").count(), 0);
+});
+
 test("images have thumbnails and previews, and hostile names and markup stay text", async () => {
   await addDocument("image.png", { content: await page.screenshot() });
   await addDocument(HOSTILE, { path: HOSTILE });

@@ -90,7 +90,7 @@ export class BaseElement extends HTMLElement {
       try {
         await this.#connect(isCurrent);
       } catch (error) {
-        if (isCurrent()) this.#clear(failure(error, () => this.#connectSoon()));
+        if (isCurrent()) this.#fail(error);
       }
     });
   }
@@ -107,8 +107,14 @@ export class BaseElement extends HTMLElement {
     this.#clear(loading());
     /** @type {Access} */
     const access = { api: this.#api, tenantPath, can: (right) => can.includes(right), maxBytes };
-    await this.#content.build(access, this.#showing.signal);
-    if (isCurrent()) this.#shown = wanted;
+    const { signal } = this.#showing;
+    this.#shown = wanted;
+    await this.#content.build(access, signal).catch((error) => signal.aborted || this.#fail(error));
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    this.#clear(failure(error, () => this.#connectSoon()));
   }
 
   /** @param {Node} placeholder */

@@ -1,6 +1,7 @@
 import { fill, h } from "../../shared/dom.js";
 import { count } from "../../shared/format.js";
 import { UploadQueue } from "../upload/queue.js";
+import { NO_RULES } from "../upload/rules.js";
 import { button } from "../widgets.js";
 import { Actions } from "./actions.js";
 import { BinView } from "./bin-view.js";
@@ -17,6 +18,8 @@ const REFRESH_EVERY_MS = 400;
 export class Area {
   element = h("div", { class: "area" });
   toast = new Toast(() => this.#view.list.catchFocus());
+  /** They arrive after the first rows. Until then, only the server applies them. */
+  rules = NO_RULES;
   #tools = h("div", { class: "tools" });
   #stage = h("div", { class: "views" });
   #tabs;
@@ -31,13 +34,11 @@ export class Area {
   /**
    * @param {import("../types.js").Access} access
    * @param {import("./client.js").AreaClient} client
-   * @param {import("../types.js").Rules} rules
    * @param {{onChange: (detail: object) => void, onView: (view: ViewName) => void}} events
    */
-  constructor(access, client, rules, events) {
+  constructor(access, client, events) {
     this.can = access.can;
     this.client = client;
-    this.rules = rules;
     this.#events = events;
     /** @type {Actions} */
     this.actions = new Actions({
@@ -48,8 +49,11 @@ export class Area {
       changed: (action, entries) => this.#changed(action, entries),
       reveal: (entry) => this.#reveal(entry).catch((error) => this.actions.complain(error)),
     });
-    const onChange = () => this.#reportUploads();
-    this.#queue = new UploadQueue(access, { atOnce: UPLOADS_AT_ONCE, maxBytes: rules.max_bytes, onChange });
+    this.#queue = new UploadQueue(access, {
+      atOnce: UPLOADS_AT_ONCE,
+      rules: () => this.rules,
+      onChange: () => this.#reportUploads(),
+    });
     this.#views = { files: new FilesView(this), bin: new BinView(this) };
     this.#tabs = {
       files: button("Files", () => events.onView("files"), { icon: "folder", look: "quiet" }),
@@ -66,13 +70,13 @@ export class Area {
   }
 
   /** @param {ViewName} name */
-  show(name) {
+  async show(name) {
     if (name === this.#shown) return;
     this.#shown = name;
     for (const [each, tab] of Object.entries(this.#tabs)) tab.ariaPressed = String(each === name);
     fill(this.#tools, this.#view.tools);
     fill(this.#stage, this.#view.element);
-    this.#view.go();
+    await this.#view.go();
   }
 
   refresh() {

@@ -39,15 +39,14 @@ export class AreaElement extends BaseElement {
    */
   async #build(access, replaced) {
     const client = new AreaClient(access, this.requiredAttribute("area"));
-    const rules = await client.rules();
-    replaced.throwIfAborted();
-    const area = new Area(access, client, rules, {
+    const area = new Area(access, client, {
       onChange: (detail) => this.announceChange(detail),
       onView: (view) => this.setAttribute("view", view),
     });
     this.#area = area;
     replaced.addEventListener("abort", () => (this.#area = null));
     this.frame.replaceChildren(area.element);
-    area.show(this.#view);
+    await area.show(this.#view);
+    area.rules = await client.rules();
   }
 }

@@ -125,7 +125,8 @@ export class FilesView {
     const area = this.#area;
     /** @param {import("../upload/sources.js").Chosen} chosen */
     const take = (chosen) => area.upload(chosen, this.#folder);
-    const files = chooser({ multiple: true, accept: area.rules.accept.join() }, take);
+    const files = chooser({ multiple: true }, take);
+    files.addEventListener("click", () => (files.accept = area.rules.accept.join()));
     const folder = chooser({ webkitdirectory: true }, take);
     const newFolder = () => area.actions.newFolder(this.#folder);
     const buttons = [

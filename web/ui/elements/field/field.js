@@ -3,26 +3,12 @@ import { bytes } from "../../shared/format.js";
 import { confirmDialog } from "../dialogs.js";
 import { preview } from "../preview.js";
 import { UploadQueue } from "../upload/queue.js";
+import { summarise } from "../upload/rules.js";
 import { carriesFiles, chooser, dropped } from "../upload/sources.js";
 import { button, download, iconButton, picture, reason } from "../widgets.js";
 import { RecordField } from "./holders.js";
 
 /** @typedef {import("../types.js").StoredFile} StoredFile */
-
-/**
- * @param {import("../types.js").Rules} rules
- * @param {number | null} tokenLimit
- */
-function summarise({ accept, max_bytes: maxBytes, max_files: maxFiles }, tokenLimit) {
-  const limit = Math.min(maxBytes ?? Infinity, tokenLimit ?? Infinity);
-  const kinds = accept.map((kind) => kind.replace(/^(\w+)\/\*$/, "any $1").replace(/^\w+\//, ""));
-  const parts = [
-    kinds.join(", "),
-    limit < Infinity && `up to ${bytes(limit)}`,
-    maxFiles && maxFiles > 1 && `at most ${maxFiles} files`,
-  ];
-  return parts.filter(Boolean).join(" · ");
-}
 
 /** A field on show: its files, and a place to add more. */
 export class Field {
@@ -45,7 +31,7 @@ export class Field {
     this.holder = holder;
     this.#events = events;
     // One at a time, so that the files keep the order in which they were chosen.
-    const options = { atOnce: 1, maxBytes: holder.rules.max_bytes, onChange: events.onQueue };
+    const options = { atOnce: 1, rules: () => holder.rules, onChange: events.onQueue };
     this.queue = new UploadQueue(access, options);
     this.element.append(this.queue.element, this.#problem);
     if (access.can("write")) this.element.append(this.#dropZone());
@@ -71,7 +57,7 @@ export class Field {
     const label = this.#isSingle ? "Choose a file" : "Choose files";
     this.picker = button(label, () => input.click(), { icon: "upload" });
     const invitation = h("span", null, this.#isSingle ? "or drop it here" : "or drop them here");
-    const hint = h("small", null, summarise(rules, this.#access.maxBytes));
+    const hint = h("small", null, summarise(rules, this.#access));
     const zone = h("div", { class: "zone" }, this.picker, h("div", null, invitation, hint), input);
     this.element.addEventListener("dragover", (event) => {
       if (!carriesFiles(event) || this.element.disabled) return;

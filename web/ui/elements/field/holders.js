@@ -1,6 +1,7 @@
 // The two places where a field's files can be: in a record, or staged until a form is sent.
 
 import { ApiError, resolve } from "../../shared/api.js";
+import { NO_RULES } from "../upload/rules.js";
 import { discardUpload } from "../upload/transfer.js";
 
 /** @typedef {import("../types.js").Access} Access */
@@ -8,8 +9,6 @@ import { discardUpload } from "../upload/transfer.js";
 /** @typedef {import("../types.js").StoredFile} StoredFile */
 /** @typedef {import("../upload/transfer.js").Transfer} Transfer */
 
-/** @type {Rules} */
-const NO_RULES = { accept: [], max_bytes: null, max_files: null };
 const SAVE_ATTEMPTS = 3;
 
 export class RecordField {

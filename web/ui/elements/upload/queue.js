@@ -1,6 +1,7 @@
 import { h } from "../../shared/dom.js";
 import { bytes, count } from "../../shared/format.js";
 import { button, iconButton, reason } from "../widgets.js";
+import { sizeLimit } from "./rules.js";
 import { Transfer } from "./transfer.js";
 
 /** A dropped folder can hold thousands of files; the rest are only counted. */
@@ -79,7 +80,7 @@ export class UploadQueue {
 
   /**
    * @param {import("../types.js").Access} access
-   * @param {{atOnce: number, maxBytes: number | null, onChange?: () => void}} options
+   * @param {{atOnce: number, rules: () => import("../types.js").Rules, onChange: () => void}} options
    */
   constructor(access, options) {
     this.#access = access;
@@ -124,7 +125,7 @@ export class UploadQueue {
     const room = this.#options.atOnce - this.#in("sending").length;
     for (const job of this.#in("waiting").slice(0, room)) this.#run(job);
     this.#render();
-    this.#options.onChange?.();
+    this.#options.onChange();
   }
 
   /** @param {Job} job */
@@ -147,7 +148,7 @@ export class UploadQueue {
    * @param {File} file
    */
   async #checkSize({ size }) {
-    const limit = Math.min(this.#options.maxBytes ?? Infinity, this.#access.maxBytes ?? Infinity);
+    const limit = sizeLimit(this.#options.rules(), this.#access);
     if (size > limit) throw new Error(`This file is larger than the limit of ${bytes(limit)}.`);
   }
 
