@@ -48,3 +48,12 @@ need_python() {
     fi
     PATH=$tools/python/bin:$PATH
 }
+
+need_browser() {
+    command -v npm >/dev/null || apt_install npm || missing "Node 20 or later with npm."
+    CHROMIUM=${CHROMIUM:-/usr/bin/chromium}
+    [[ -x $CHROMIUM ]] || apt_install chromium fonts-dejavu-core ||
+        missing "Chromium: 'apt install chromium', or its path in CHROMIUM."
+    export CHROMIUM
+    [[ $root/web/node_modules -nt $root/web/package-lock.json ]] || npm --prefix "$root/web" ci --silent
+}

@@ -7,7 +7,7 @@
 #[cfg(debug_assertions)]
 pub(crate) use armed::{clock_offset, hit, hit_for};
 #[cfg(not(debug_assertions))]
-pub(crate) use inert::{clock_offset, hit, hit_for};
+pub(crate) use inert::{clock_offset, hit};
 
 #[cfg(debug_assertions)]
 mod armed {
@@ -78,11 +78,6 @@ mod inert {
 
     #[inline(always)]
     pub fn hit(_point: &str) -> Ready<Result<()>> {
-        ready(Ok(()))
-    }
-
-    #[inline(always)]
-    pub fn hit_for(_point: &str, _file: uuid::Uuid) -> Ready<Result<()>> {
         ready(Ok(()))
     }
 }

@@ -18,6 +18,8 @@ CREATE TABLE entries (
     size        bigint NOT NULL,
     created_at  bigint NOT NULL,
     updated_at  bigint NOT NULL,
+    -- On replaced content in the bin: the document that it was the content of.
+    version_of  uuid,
     -- Only on the entry that was deleted. What lies beneath it is in the bin through it.
     binned_at   bigint,
     binned_by   text,
@@ -30,3 +32,4 @@ CREATE INDEX entries_by_change ON entries (parent_id, kind, updated_at, id) WHER
 CREATE INDEX entries_by_area ON entries (area_id, name_key, id);
 CREATE INDEX entries_in_bin ON entries (area_id, binned_at, id) WHERE binned_at IS NOT NULL;
 CREATE UNIQUE INDEX entries_by_file ON entries (file_id) WHERE file_id IS NOT NULL;
+CREATE INDEX entries_by_version ON entries (version_of) WHERE version_of IS NOT NULL;

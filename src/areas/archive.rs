@@ -1,75 +1,57 @@
 //! A selection of entries, or a whole area, as the members of a ZIP.
 
-use futures_util::{StreamExt, stream};
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 use super::entry::Entry;
 use super::list::{Position, Sort};
 use super::tree::Tree;
-use super::{Allowed, Area, Areas};
-use crate::access::Right;
-use crate::db::{Db, Tx};
-use crate::error::{Code, Error, Result};
+use super::{Area, Areas};
+use crate::access::{Permit, Right};
+use crate::clock::Time;
+use crate::db::Tx;
+use crate::error::{Code, Result};
 use crate::files::archive::{Archive, Member};
-use crate::files::{BATCH, Readable};
+use crate::files::{self, BATCH, File, Readable};
 
 const MAX_SELECTED: usize = 1000;
 
-/// A folder that is being listed.
-struct Level {
-    /// The rest of the page at hand.
-    page: std::vec::IntoIter<Entry>,
-    /// The folder and the position to go on from, while it may have more.
-    more: Option<(Option<Uuid>, Option<Position>)>,
+/// One line of the table of contents. All of it is read at one moment, so that a move during the
+/// download cannot hide an entry. The rest of each file's row waits until its turn.
+struct Line {
+    depth: usize,
+    name: String,
+    modified: Time,
+    file: Option<Uuid>,
 }
 
-impl Level {
-    fn of(folder: Option<Uuid>) -> Self {
-        Self { page: Vec::new().into_iter(), more: Some((folder, None)) }
-    }
-}
-
-/// Depth first, with one page per level in memory and no transaction between the pages.
-struct Walk {
-    db: Db,
-    area: Allowed,
-    levels: Vec<Level>,
-}
-
-impl Walk {
-    async fn next(&mut self) -> Result<Option<Member>> {
-        while let Some(level) = self.levels.last_mut() {
-            if let Some(Entry { id, name, updated_at, file, .. }) = level.page.next() {
-                let depth = self.levels.len() - 1;
-                self.levels.extend(file.is_none().then(|| Level::of(Some(id))));
-                let content = file.map(|file| Readable::new(&self.area.permit, file)).transpose()?;
-                return Ok(Some(Member { depth, name, modified: updated_at, content }));
+impl Tree<'_> {
+    /// The recursion is as deep as folders nest.
+    fn contents(&self, entries: Vec<Entry>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
+        for Entry { id, name, updated_at, file, .. } in entries {
+            lines.push(Line { depth, name, modified: updated_at, file: file.as_ref().map(|file| file.id) });
+            if file.is_none() {
+                self.contents_of(Some(id), depth + 1, lines)?;
             }
-            let Some((folder, after)) = level.more.take() else {
-                self.levels.pop();
-                continue;
-            };
-            let area = self.area.clone();
-            let list = move |tx: &Tx<'_>| {
-                let tree = Tree::read(tx, &area)?;
-                match tree.folder(folder) {
-                    // It was binned while the ZIP was on its way.
-                    Err(error) if error.code == Code::NotFound => Ok(Vec::new()),
-                    live => tree.children(live?.id(), Sort::Name, after.as_ref(), BATCH),
-                }
-            };
-            let page = self.db.snapshot(list).await?;
-            level.more = page.last().filter(|_| page.len() == BATCH).map(|last| (folder, Some(last.into())));
-            level.page = page.into_iter();
         }
-        Ok(None)
+        Ok(())
     }
-}
 
-impl Areas {
-    /// With no entries named, the whole area.
-    pub async fn archive(&self, area: Area, mut selected: Vec<Uuid>) -> Result<Archive> {
-        let area = area.permit(Right::Read)?;
+    fn contents_of(&self, folder: Option<Uuid>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
+        let mut after = None;
+        loop {
+            let page = self.children(folder, Sort::Name, after.as_ref(), BATCH)?;
+            after = page.last().filter(|_| page.len() == BATCH).map(Position::from);
+            self.contents(page, depth, lines)?;
+            if after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn selection(&self, mut selected: Vec<Uuid>) -> Result<Vec<Entry>> {
         if selected.len() > MAX_SELECTED {
             return Err(Code::Malformed
                 .because(format!("Name at most {MAX_SELECTED} entries, or their folder."))
@@ -77,22 +59,49 @@ impl Areas {
         }
         selected.sort_unstable();
         selected.dedup();
-        let early = area.clone();
-        let find = move |tx: &Tx<'_>| {
-            let tree = Tree::read(tx, &early)?;
-            selected.iter().map(|id| Ok(tree.live(*id)?.split()?.0)).collect::<Result<Vec<Entry>>>()
+        selected.into_iter().map(|id| Ok(self.live(id)?.split()?.0)).collect()
+    }
+}
+
+/// A file that has been erased since is left out.
+fn members(tx: &Tx<'_>, permit: &Permit, lines: Vec<Line>) -> Result<Vec<Result<Member>>> {
+    let rows = files::load(tx, &lines.iter().filter_map(|line| line.file).collect::<Vec<_>>())?;
+    let mut rows: HashMap<Uuid, File> = rows.into_iter().map(|file| (file.id, file)).collect();
+    let member = |Line { depth, name, modified, file }| {
+        let content =
+            if let Some(id) = file { Some(Readable::new(permit, rows.remove(&id)?).ok()?) } else { None };
+        Some(Ok(Member { depth, name, modified, content }))
+    };
+    Ok(lines.into_iter().filter_map(member).collect())
+}
+
+impl Areas {
+    /// With no entries named, the whole area.
+    pub async fn archive(&self, area: Area, selected: Vec<Uuid>) -> Result<Archive> {
+        let area = area.permit(Right::Read)?;
+        let (permit, db) = (area.permit.clone(), self.files.db.clone());
+        let read = move |tx: &Tx<'_>| {
+            let (tree, mut lines) = (Tree::read(tx, &area)?, Vec::new());
+            let entries = tree.selection(selected)?;
+            let name = if let [only] = &entries[..] { only.name.clone() } else { area.name };
+            if entries.is_empty() {
+                tree.contents_of(None, 0, &mut lines)
+            } else {
+                tree.contents(entries, 0, &mut lines)
+            }?;
+            Ok((name, lines))
         };
-        let entries = self.files.db.snapshot(find).await?;
-        let name = if let [only] = &entries[..] { only.name.clone() } else { area.name.clone() };
-        let top = if entries.is_empty() {
-            Level::of(None)
-        } else {
-            Level { page: entries.into_iter(), more: None }
-        };
-        let walk = Walk { db: self.files.db.clone(), area, levels: vec![top] };
-        let members = stream::try_unfold(walk, |mut walk| async move {
-            Ok::<_, Error>(walk.next().await?.map(|member| (member, walk)))
+        let (name, lines) = db.snapshot(read).await?;
+        let batches = stream::iter(lines).chunks(BATCH).then(move |lines| {
+            let (permit, db) = (permit.clone(), db.clone());
+            async move { db.read(move |tx| members(tx, &permit, lines)).await.map(stream::iter) }
         });
-        Ok(Archive { name, members: members.boxed() })
+        Ok(Archive { name, members: batches.try_flatten().boxed() })
+    }
+
+    /// Refuses what `archive` would, without reading what is beneath the entries.
+    pub async fn check_selection(&self, area: Area, selected: Vec<Uuid>) -> Result<()> {
+        let area = area.permit(Right::Read)?;
+        self.files.db.snapshot(move |tx| Tree::read(tx, &area)?.selection(selected).map(drop)).await
     }
 }

@@ -8,7 +8,7 @@ use super::entry::{Binned, Entry, EntryKind};
 use super::tree::{Lineage, Tree, check_depth, name_taken};
 use super::{Allowed, Area, Areas, rules};
 use crate::access::Right;
-use crate::db::Tx;
+use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::idempotency::IdempotencyKey;
 use crate::files::uploads::{only_one, the_one};
@@ -56,8 +56,10 @@ impl Areas {
         let path: Vec<FileName> =
             path.map(FileName::typed).collect::<Result<_>>().map_err(|error| error.at("path"))?;
         let deeper = path.len();
-        let early = move |tree: &Tree<'_>| check_depth(tree.folder(parent)?.0.len() + deeper);
-        let (batch, slot, ()) = self.begin(&area, early).await?;
+        let early = move |tree: &Tree<'_>, is_repeat| {
+            if is_repeat { Ok(()) } else { check_depth(tree.folder(parent)?.0.len() + deeper) }
+        };
+        let (batch, slot, ()) = self.begin(&area, key.clone(), early).await?;
         let commit = move |tx: &Tx<'_>, new: &[File]| {
             let tree = Tree::grow(tx, &area)?;
             let (folder, actor) = (make_path(&tree, tree.folder(parent)?, path)?, area.permit.actor());
@@ -81,15 +83,18 @@ impl Areas {
         key: Option<IdempotencyKey>,
     ) -> Result<Written> {
         let area = area.permit(Right::Write)?;
-        let (batch, slot, name) =
-            self.begin(&area, move |tree| FileName::typed(&document(tree, id)?.0.name)).await?;
+        let seen = precondition.clone();
+        let early = move |tree: &Tree<'_>, is_repeat| {
+            let (entry, _) = document(tree, id, &if is_repeat { Precondition::default() } else { seen })?;
+            FileName::typed(&entry.name)
+        };
+        let (batch, slot, name) = self.begin(&area, key.clone(), early).await?;
         if let Origin::Bytes(intake) = &mut origin {
             intake.name_by_default(name);
         }
         let commit = move |tx: &Tx<'_>, new: &[File]| {
             let (tree, actor) = (Tree::lock(tx, &area)?, area.permit.actor());
-            let (entry, folder) = document(&tree, id)?;
-            precondition.check(entry.file.as_ref().map_or("", |file| &file.blake3), true)?;
+            let (entry, folder) = document(&tree, id, &precondition)?;
             files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
             Ok(replace(&tree, &folder, entry, the_one(new)?.clone(), &actor)?.view(&area.permit))
         };
@@ -105,15 +110,19 @@ impl Areas {
         self.files.db.read(open).await
     }
 
-    /// Runs the checks that need no bytes.
+    /// Runs the checks that need no bytes. `check` is told of a repeat, which must get its first answer.
     async fn begin<T: Send + 'static>(
         &self,
         area: &Allowed,
-        check: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+        key: Option<IdempotencyKey>,
+        check: impl FnOnce(&Tree<'_>, bool) -> Result<T> + Send + 'static,
     ) -> Result<(Batch, Slot, T)> {
         let early = area.clone();
         let look = move |tx: &Tx<'_>| {
-            Ok((check(&Tree::read(tx, &early)?)?, Budget::load(tx, early.permit.tenant())?))
+            Ok((
+                check(&Tree::read(tx, &early)?, key.map_or(Ok(false), |key| key.is_used(tx))?)?,
+                Budget::load(tx, early.permit.tenant())?,
+            ))
         };
         let (checked, budget) = self.files.db.read(look).await?;
         let slot = Slot { rules: rules(&budget.settings)?, ..Slot::default() };
@@ -130,13 +139,14 @@ impl Areas {
     }
 }
 
-fn document(tree: &Tree<'_>, id: Uuid) -> Result<(Entry, Lineage)> {
-    match tree.live(id)?.split()? {
-        (Entry { kind: EntryKind::Folder, .. }, _) => {
-            Err(Code::InvalidValue.because("This is a folder. Only a document has content."))
-        }
-        found => Ok(found),
-    }
+fn document(tree: &Tree<'_>, id: Uuid, precondition: &Precondition) -> Result<(Entry, Lineage)> {
+    let (entry, folder) = tree.live(id)?.split()?;
+    let file = entry
+        .file
+        .as_ref()
+        .ok_or_else(|| Code::InvalidValue.because("This is a folder. Only a document has content."))?;
+    precondition.check(&file.blake3, true)?;
+    Ok((entry, folder))
 }
 
 /// Returns the folder at the path's end, with its names locked.
@@ -182,6 +192,7 @@ fn replace(tree: &Tree<'_>, folder: &Lineage, mut entry: Entry, file: File, acto
     entry.updated_at = tree.tx.now;
     tree.update(&mut entry)?;
     let binned = Binned { at: tree.tx.now, by: actor.to_owned(), path: folder.path_to(&entry.name) };
-    tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
+    let version = tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
+    tree.tx.execute("UPDATE entries SET version_of = ?2 WHERE id = ?1", params![version.id, entry.id])?;
     Ok(entry)
 }

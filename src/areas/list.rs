@@ -182,6 +182,7 @@ impl Areas {
             if parent.is_some()
                 || sort.is_some_and(|sort| sort != Sort::Name)
                 || text.chars().count() > MAX_CHARACTERS
+                || text.contains('\0')
             {
                 let detail = format!(
                     "`q` searches the whole area by name, with up to {MAX_CHARACTERS} characters. Leave out `parent` and `sort`."

@@ -41,7 +41,20 @@ impl Tree<'_> {
         Ok(Cut::of(rows))
     }
 
-    fn cut(&self, removal: Removal) -> Result<Cut> {
+    /// Erasing a document also takes its replaced contents out of the bin. A purge leaves them their own dates.
+    fn cut(&self, removal: Removal, erasing: bool) -> Result<Cut> {
+        let mut cut = self.named_by(removal)?;
+        if erasing && matches!(removal, Removal::Entry(_) | Removal::Binned(_)) {
+            let sql =
+                "SELECT id, file_id FROM entries WHERE version_of IN rarray(?1) AND version_of IS NOT NULL";
+            let versions = Cut::of(self.tx.all(sql, params![cut.entries])?);
+            cut.entries.extend(versions.entries);
+            cut.files.extend(versions.files);
+        }
+        Ok(cut)
+    }
+
+    fn named_by(&self, removal: Removal) -> Result<Cut> {
         match removal {
             Removal::Entry(id) => self.live(id).and_then(|_| self.beneath(&[id])),
             Removal::Binned(id) => self.in_bin(id).and_then(|_| self.beneath(&[id])),
@@ -76,9 +89,9 @@ impl Cut {
 }
 
 /// Returns the files whose references it dropped.
-fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal) -> Result<Vec<Uuid>> {
+fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal, erasing: bool) -> Result<Vec<Uuid>> {
     let tree = Tree::lock(tx, area)?;
-    let cut = tree.cut(removal)?;
+    let cut = tree.cut(removal, erasing)?;
     cut.delete_entries(tx)?;
     if matches!(removal, Removal::Area) {
         tx.execute("DELETE FROM areas WHERE id = ?1", params![tree.id])?;
@@ -109,7 +122,11 @@ impl Areas {
         self.files
             .db
             .write(move |tx| {
-                files::detach(tx, &unlink(tx, &area, removal)?, Cause::new(&area.permit.actor(), reason))
+                files::detach(
+                    tx,
+                    &unlink(tx, &area, removal, false)?,
+                    Cause::new(&area.permit.actor(), reason),
+                )
             })
             .await
     }
@@ -122,7 +139,10 @@ impl Areas {
             Removal::Area => held_now_or_earlier(tx, area.permit.tenant(), area.permit.holder()),
             _ => Ok(held),
         };
-        let select = move |tx: &Tx<'_>| widened(tx, &early, Tree::lock(tx, &early)?.cut(removal)?.files);
-        self.files.erase(&back_end, select, move |tx| widened(tx, &area, unlink(tx, &area, removal)?)).await
+        let select =
+            move |tx: &Tx<'_>| widened(tx, &early, Tree::lock(tx, &early)?.cut(removal, true)?.files);
+        self.files
+            .erase(&back_end, select, move |tx| widened(tx, &area, unlink(tx, &area, removal, true)?))
+            .await
     }
 }

@@ -28,23 +28,26 @@ pub(crate) struct PurgeReport {
 impl Areas {
     /// Changes rows only, so a store that is down cannot fail it.
     pub async fn purge_expired(&self) -> Result<PurgeReport> {
-        let mut report = PurgeReport::default();
+        let (mut report, mut outcome) = (PurgeReport::default(), Ok(()));
         for area in self.files.db.read(areas_with_expired_items).await? {
             failpoint::hit("area.before_purge").await?;
-            loop {
-                let area = area.clone();
-                let batch = self.files.db.write(move |tx| purge_batch(tx, area)).await?;
-                report = PurgeReport {
-                    items: report.items + batch.items,
-                    entries: report.entries + batch.entries,
-                    files: report.files + batch.files,
-                };
-                if batch.items < BATCH as u64 {
-                    break;
-                }
+            // One area that fails does not keep the others from their purge.
+            outcome = outcome.and(self.purge_area(area, &mut report).await);
+        }
+        outcome.map(|()| report)
+    }
+
+    async fn purge_area(&self, area: (Uuid, Uuid, String), report: &mut PurgeReport) -> Result<()> {
+        loop {
+            let area = area.clone();
+            let batch = self.files.db.write(move |tx| purge_batch(tx, area)).await?;
+            report.items += batch.items;
+            report.entries += batch.entries;
+            report.files += batch.files;
+            if batch.items < BATCH as u64 {
+                return Ok(());
             }
         }
-        Ok(report)
     }
 }
 

@@ -210,7 +210,7 @@ impl<'a> Tree<'a> {
         let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
         self.tx.execute(
             "UPDATE entries SET parent_id = ?2, name = ?3, name_key = ?4, file_id = ?5, size = ?6, updated_at = ?7,
-                                binned_at = ?8, binned_by = ?9, binned_path = ?10 WHERE id = ?1",
+                                binned_at = ?8, binned_by = ?9, binned_path = ?10, version_of = NULL WHERE id = ?1",
             params![entry.id, self.key(entry.parent), entry.name, entry.name_key, file, entry.size(), entry.updated_at,
                     bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
         )?;

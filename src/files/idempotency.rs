@@ -31,7 +31,7 @@ impl IdempotencyKey {
         Ok(Attempt { fingerprint: digest(&(&self.options, request))?, key: self })
     }
 
-    pub(super) fn is_used(&self, tx: &Tx<'_>) -> Result<bool> {
+    pub fn is_used(&self, tx: &Tx<'_>) -> Result<bool> {
         self.stored(tx).map(|stored| stored.is_some())
     }
 

@@ -12,6 +12,11 @@ use crate::media::{Accept, FileName};
 pub(crate) trait Chunks: Send {
     /// `None` at the file's end. A transfer that is cut short is an error.
     async fn chunk(&mut self) -> Result<Option<Bytes>>;
+
+    /// Whether no part of it can be trusted before its end, as with a digest.
+    fn is_checked_at_end(&self) -> bool {
+        false
+    }
 }
 
 /// The files of one request, one after the other.

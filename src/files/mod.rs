@@ -41,7 +41,7 @@ pub(crate) use self::intake::{Announced, Chunks, Intake, Rules, Slot};
 pub(crate) use self::lease::{LEASE, any_live_lease, break_leases};
 pub(crate) use self::precondition::Precondition;
 pub(crate) use self::read::Readable;
-pub(crate) use self::save::{Origin, Source, Wanted};
+pub(crate) use self::save::{Origin, Source, Stored, Wanted};
 pub(crate) use self::state::{Cause, State, attach, detach};
 use crate::db::Db;
 use crate::store::SharedStore;

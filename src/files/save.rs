@@ -7,15 +7,16 @@ use serde::Serialize;
 use url::Url;
 use uuid::Uuid;
 
+use super::find;
 use super::idempotency::{Attempt, IdempotencyKey};
 use super::intake::check_size;
 use super::settings::{self, SAVE_CONCURRENCY, SAVE_DEADLINE_SECONDS};
 use super::uploads::{self, OwnUpload};
 use super::{Announced, Batch, File, Files, Readable, Slot, Written, load};
 use super::{Cause, Intake};
-use crate::access::BackEnd;
+use crate::access::{BackEnd, Caller, Owner, Right};
 use crate::db::Tx;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::failpoint;
 use crate::media::FileName;
 
@@ -36,10 +37,36 @@ pub(crate) struct Wanted {
     pub slot: Slot,
 }
 
-/// The new files of a request that may send bytes or name an upload.
+/// The new files of a request that may send bytes or name a file that is already here.
 pub(crate) enum Origin<'a> {
     Bytes(&'a mut dyn Intake),
-    Upload { id: Uuid, name: Option<FileName> },
+    Stored { source: Stored, name: Option<FileName> },
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) enum Stored {
+    Upload(Uuid),
+    /// A file of any record or area that the caller may read.
+    Copy(Uuid),
+}
+
+impl Stored {
+    fn find(self, tx: &Tx<'_>, files: &Files, caller: &Caller) -> Result<Source> {
+        match self {
+            Self::Upload(id) => {
+                OwnUpload::find(tx, caller, id).map(Source::Upload).map_err(|error| error.at("upload"))
+            }
+            Self::Copy(id) => {
+                let holder = find(tx, caller.tenant(), id)?.and_then(|file| Owner::parse(&file.holder?));
+                let permit =
+                    holder.ok_or_else(Error::not_found).and_then(|owner| caller.permit(owner, Right::Read));
+                permit
+                    .and_then(|permit| files.copyable(tx, &permit, id))
+                    .map(Source::Copy)
+                    .map_err(|error| error.at("copy"))
+            }
+        }
+    }
 }
 
 impl Source {
@@ -86,26 +113,19 @@ impl Batch {
         mut admit: impl FnMut(&Announced) -> Result<Slot> + Send,
         body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
     ) -> Result<Written> {
-        let (id, name) = match origin {
+        let (stored, name) = match origin {
             Origin::Bytes(intake) => return self.upload(intake, key, admit, body).await,
-            Origin::Upload { id, name } => (id, name),
+            Origin::Stored { source, name } => (source, name),
         };
         let (files, caller) = (self.files.clone(), self.caller.clone());
-        let attempt = key.map(|key| key.with_request(&id)).transpose()?;
+        let attempt = key.map(|key| key.with_request(&stored)).transpose()?;
         let save = async {
-            let upload = files
-                .db
-                .read(move |tx| OwnUpload::find(tx, &caller, id))
-                .await
-                .map_err(|error| error.at("upload"))?;
-            let name = name.map_or_else(|| FileName::typed(&upload.name), Ok)?;
-            let slot = admit(&Announced { name: name.clone(), part: None, size: Some(upload.size) })?;
-            self.save(
-                vec![Wanted { source: Source::Upload(upload), name: Some(name), slot }],
-                attempt.clone(),
-                body,
-            )
-            .await
+            let lifecycle = files.clone();
+            let source = files.db.read(move |tx| stored.find(tx, &lifecycle, &caller)).await?;
+            let file = source.stored().ok_or_else(Error::not_found)?;
+            let name = name.map_or_else(|| FileName::typed(&file.name), Ok)?;
+            let slot = admit(&Announced { name: name.clone(), part: None, size: Some(file.size) })?;
+            self.save(vec![Wanted { source, name: Some(name), slot }], attempt.clone(), body).await
         };
         files.once(attempt.clone(), save).await
     }

@@ -74,6 +74,10 @@ impl Chunks for BodyReader {
     async fn chunk(&mut self) -> Result<Option<Bytes>> {
         Self::chunk(self).await
     }
+
+    fn is_checked_at_end(&self) -> bool {
+        !self.digests.is_empty()
+    }
 }
 
 /// RFC 9530. Other algorithms are skipped, but a header that could not be checked at all is refused.

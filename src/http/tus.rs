@@ -54,8 +54,17 @@ pub(super) async fn announce(request: Request, next: Next) -> Response {
     response
 }
 
-pub(super) async fn create(app: &App, caller: Caller, slot: Slot, request: Request) -> Result<Response> {
-    let (length, name) = (number(request.headers(), "Upload-Length")?, file_name(request.headers())?);
+pub(super) async fn create(
+    app: &App,
+    caller: Caller,
+    slot: Slot,
+    name: Option<String>,
+    request: Request,
+) -> Result<Response> {
+    let (length, name) = (
+        number(request.headers(), "Upload-Length")?,
+        name.map_or_else(|| file_name(request.headers()), |name| FileName::uploaded(&name))?,
+    );
     let with_bytes = has_bytes(request.headers())?;
     let mut body = BodyReader::new(request, app.config.idle_timeout)?;
     if !with_bytes && body.chunk().await?.is_some() {
@@ -65,7 +74,12 @@ pub(super) async fn create(app: &App, caller: Caller, slot: Slot, request: Reque
     // Without --public-url it is relative, which is right behind any proxy that keeps the path.
     let location = format!("{}/uploads/{}", caller.tenant_url(), progress.id);
     if with_bytes || length == 0 {
-        progress = app.files.append(caller, progress.id, 0, body.remaining(), &mut body).await?;
+        let appended = app.files.append(caller.clone(), progress.id, 0, body.remaining(), &mut body).await;
+        if appended.is_err() {
+            // The client never learns the URL, so it could neither resume nor cancel.
+            let _ = app.files.cancel_upload(caller, progress.id).await;
+        }
+        progress = appended?;
     }
     Ok(([("location", location)], describe(StatusCode::CREATED, progress)?).into_response())
 }

@@ -12,14 +12,14 @@ use super::body::BodyReader;
 use super::extract::{Query, header_text};
 use super::form::Form;
 use crate::error::{Code, Error, Result};
-use crate::files::{Announced, Chunks, Intake, Origin};
+use crate::files::{Announced, Chunks, Intake, Origin, Stored};
 use crate::media::FileName;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Named {
     /// The file's name, when the body is the file. Not with a form.
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 /// A file's bytes.
@@ -58,39 +58,46 @@ impl FromRequest<App> for Sent {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct FromUpload {
+pub(super) struct FromStored {
     /// Use this staged upload, and send no body.
     upload: Option<Uuid>,
+    /// Copy this file, and send no body. A key may also name a deleted one that is still kept.
+    copy: Option<Uuid>,
 }
 
-/// For a route that also takes `?upload=`.
-pub(super) enum SentOrStaged {
+/// For a route that also takes `?upload=` and `?copy=`.
+pub(super) enum SentOrStored {
     Sent(Sent),
-    Staged(Uuid, Option<FileName>),
+    Stored(Stored, Option<FileName>),
 }
 
-impl SentOrStaged {
+impl SentOrStored {
     pub fn origin(&mut self) -> Origin<'_> {
         match self {
             Self::Sent(Sent(intake)) => Origin::Bytes(&mut **intake),
-            Self::Staged(id, name) => Origin::Upload { id: *id, name: name.clone() },
+            Self::Stored(source, name) => Origin::Stored { source: *source, name: name.clone() },
         }
     }
 }
 
-impl FromRequest<App> for SentOrStaged {
+impl FromRequest<App> for SentOrStored {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
-        let Query(FromUpload { upload }) = Query::from_request_parts(&mut parts, app).await?;
+        let Query(FromStored { upload, copy }) = Query::from_request_parts(&mut parts, app).await?;
         let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
         let request = Request::from_parts(parts, body);
-        let Some(upload) = upload else { return Sent::from_request(request, app).await.map(Self::Sent) };
-        if BodyReader::new(request, app.config.idle_timeout)?.chunk().await?.is_some() {
-            return Err(Code::Malformed.because("Send a body or `?upload=`, not both.").at("upload"));
+        let Some(source) = upload.map(Stored::Upload).or(copy.map(Stored::Copy)) else {
+            return Sent::from_request(request, app).await.map(Self::Sent);
+        };
+        if upload.and(copy).is_some()
+            || BodyReader::new(request, app.config.idle_timeout)?.chunk().await?.is_some()
+        {
+            return Err(Code::Malformed
+                .because("Send a body or name one file, by `?upload=` or `?copy=`, but not both."));
         }
-        Ok(Self::Staged(upload, name.as_deref().map(FileName::uploaded).transpose()?))
+        Ok(Self::Stored(source, name.as_deref().map(FileName::uploaded).transpose()?))
     }
 }
 

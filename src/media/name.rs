@@ -61,9 +61,12 @@ pub(crate) fn numbered(name: &str, number: u64, has_extension: bool) -> String {
     fit(name, number, has_extension, |_| 1)
 }
 
-/// The same within the 255 bytes that file systems allow, and safe as one segment of a path anywhere.
+/// The same within the 255 bytes that file systems allow, and never more than one segment of a path.
 pub(crate) fn portable(name: &str, number: u64, has_extension: bool) -> String {
-    fit(&name.replace(['/', '\\', ':'], "_"), number, has_extension, char::len_utf8)
+    // Windows drops trailing dots and spaces, which would turn `.. ` into `..`.
+    let kept = name.trim_end_matches(['.', ' ']);
+    let name = kept.replace(['/', '\\', ':'], "_") + &"_".repeat(name.len() - kept.len());
+    fit(&name, number, has_extension, char::len_utf8)
 }
 
 fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) -> String {

@@ -147,13 +147,21 @@ fn decode(source: &[u8]) -> Result<(DynamicImage, Orientation)> {
 
 fn shrink(mut image: DynamicImage, width: u32, height: u32, fit: Fit) -> DynamicImage {
     let scaled = |side: u32, factor: f64| ((f64::from(side) * factor).round() as u32).max(1);
+    let ratios = (f64::from(width) / f64::from(image.width()), f64::from(height) / f64::from(image.height()));
+    let factor = if fit == Fit::Cover { ratios.0.max(ratios.1) } else { ratios.0.min(ratios.1) };
+    let whole = (scaled(image.width(), factor), scaled(image.height(), factor));
+    // A box filter does the bulk, so that every copy after it is small. Its sums are 32 bits wide, which
+    // is enough for 8-bit samples if the result keeps 64 pixels a side.
+    if factor < 0.5 {
+        let rough = |wanted: u32, side: u32| (wanted * 2).max(64).min(side);
+        image = if image.has_alpha() { image.into_rgba8().into() } else { image.into_rgb8().into() };
+        image = image.thumbnail_exact(rough(whole.0, image.width()), rough(whole.1, image.height()));
+    }
     if fit == Fit::Cover {
-        let largest = f64::min(
-            f64::from(image.width()) / f64::from(width),
-            f64::from(image.height()) / f64::from(height),
-        );
+        let kept =
+            |side: u32, wanted: u32, of: u32| scaled(side, f64::from(wanted) / f64::from(of)).min(side);
         let (kept_width, kept_height) =
-            (scaled(width, largest).min(image.width()), scaled(height, largest).min(image.height()));
+            (kept(image.width(), width, whole.0), kept(image.height(), height, whole.1));
         image = image.crop_imm(
             (image.width() - kept_width) / 2,
             (image.height() - kept_height) / 2,
@@ -161,19 +169,6 @@ fn shrink(mut image: DynamicImage, width: u32, height: u32, fit: Fit) -> Dynamic
             kept_height,
         );
     }
-    let factor =
-        f64::min(f64::from(width) / f64::from(image.width()), f64::from(height) / f64::from(image.height()));
-    if factor >= 1.0 {
-        return image;
-    }
-    let (width, height) = if fit == Fit::Cover {
-        (width, height)
-    } else {
-        (scaled(image.width(), factor), scaled(image.height(), factor))
-    };
-    // A box filter does the bulk, which keeps the good filter's floating-point buffer small.
-    if factor < 0.5 {
-        image = image.thumbnail_exact((width * 2).min(image.width()), (height * 2).min(image.height()));
-    }
-    image.resize_exact(width, height, FilterType::CatmullRom)
+    let (width, height) = if fit == Fit::Cover { (width, height) } else { whole };
+    if factor >= 1.0 { image } else { image.resize_exact(width, height, FilterType::CatmullRom) }
 }

@@ -38,7 +38,10 @@ impl Records {
         let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
 
         // Which of them the form replaces is known only at its end, so the early check allows for all.
-        let single = |field: &String| schema.rules(field).is_ok_and(|rules| rules.max_files == Some(1));
+        let single = |held: &String| {
+            field.as_ref().is_none_or(|field| field == held)
+                && schema.rules(held).is_ok_and(|rules| rules.max_files == Some(1))
+        };
         batch.credit(
             record.files().filter(|file| file.field.as_ref().is_some_and(single)).map(|file| file.size).sum(),
         );

@@ -39,7 +39,7 @@ impl Records {
         let permit = target.permit(Right::Delete)?;
         let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
         let select = move |tx: &Tx<'_>| {
-            let (record, _) = Record::lock(tx, &early.0)?;
+            let record = Record::lock_to_remove(tx, &early.0, id)?;
             record.file(&early.1, id).map(|_| vec![id])
         };
         self.files.erase(&back_end, select, move |tx| unlink_file(tx, &target, &permit, id)).await
@@ -73,7 +73,7 @@ impl Records {
 }
 
 fn unlink_file(tx: &Tx<'_>, target: &Target, permit: &Permit, id: Uuid) -> Result<Vec<Uuid>> {
-    let (record, _) = Record::lock(tx, target)?;
+    let record = Record::lock_to_remove(tx, target, id)?;
     record.file(permit, id)?;
     tenants::keep_open(tx, permit.tenant())?;
     record.unlink(tx, &[id])?;

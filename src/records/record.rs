@@ -63,16 +63,34 @@ impl Record {
 
     /// For a change: writers of one record take turns, and none touches a tracked one.
     pub fn lock(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
-        tx.lock(&format!("record/{}/{}/{}", target.caller.tenant(), target.kind, target.id))?;
+        Self::take_turn(tx, target)?;
         Self::preview(tx, target)
+    }
+
+    /// A file of a column that is no longer tracked can be removed while other columns still are.
+    pub fn lock_to_remove(tx: &Tx<'_>, target: &Target, file: Uuid) -> Result<Self> {
+        if !tx.exists("SELECT 1 FROM record_files WHERE file_id = ?1 AND column_id IS NULL", params![file])? {
+            return Ok(Self::lock(tx, target)?.0);
+        }
+        Self::take_turn(tx, target)?;
+        Self::load_matching(tx, target)
+    }
+
+    fn take_turn(tx: &Tx<'_>, target: &Target) -> Result<()> {
+        tx.lock(&format!("record/{}/{}/{}", target.caller.tenant(), target.kind, target.id))
+    }
+
+    fn load_matching(tx: &Tx<'_>, target: &Target) -> Result<Self> {
+        let record = Self::load(tx, target)?;
+        target.precondition.check(&record.etag(), record.revision > 0)?;
+        Ok(record)
     }
 
     /// What `lock` would find, for the checks that come before any bytes.
     pub fn preview(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
-        let (record, schema) = (Self::load(tx, target)?, Schema::load(tx, &target.kind)?);
+        let schema = Schema::load(tx, &target.kind)?;
         schema.require_writable()?;
-        target.precondition.check(&record.etag(), record.revision > 0)?;
-        Ok((record, schema))
+        Ok((Self::load_matching(tx, target)?, schema))
     }
 
     pub fn load_many(tx: &Tx<'_>, tenant: Uuid, kind: &str, ids: &[String]) -> Result<Vec<Self>> {

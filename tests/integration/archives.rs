@@ -70,6 +70,19 @@ on_both!(
         assert_eq!(members(&d, token.get(&format!("{R}/archive"))), expected);
     }
 
+    fn a_move_during_the_download_hides_nothing(d: Deployment) {
+        let server = d.serve();
+        let (first, last) = (server.folder("", "a"), server.folder("", "z"));
+        server.document(&first, "1", "1");
+        let (moving, before) = (server.document(&last, "2", "2"), server.tree());
+        let (reply, _) = d.overtake(
+            "store.read",
+            || server.get(&format!("{A}/archive")),
+            || server.move_to(&moving, &first).is(200),
+        );
+        assert_eq!(members(&d, reply), before);
+    }
+
     fn an_archive_that_cannot_be_completed_is_cut(d: Deployment) {
         let server = d.serve();
         server.document("", "a", fixtures::noise(1 << 20, 1));

@@ -232,6 +232,62 @@ on_both!(
         assert_eq!((tree.len(), tree[9].as_str()), (10, "a/b/x (8)=x"));
     }
 
+    fn uploads_that_race_the_removal_of_their_area_strand_nothing(d: Deployment) {
+        let server = d.serve();
+        for _ in 0..10 {
+            server.folder("", "old");
+            d.arm("write.before_commit", "hold");
+            d.arm("area.before_purge", "hold");
+            std::thread::scope(|scope| {
+                for _ in 0..3 {
+                    scope.spawn(|| server.send_bytes(&format!("{A}/documents?path=old&name=x"), "x").is(201));
+                }
+                scope.spawn(|| server.delete(A).is(204));
+                d.await_hits("write.before_commit", 3);
+                d.await_hits("area.before_purge", 1);
+                d.disarm("write.before_commit");
+                d.disarm("area.before_purge");
+            });
+            let visible = server.tree().iter().filter(|path| path.contains('=')).count();
+            assert_eq!(server.get(T).json(200)["usage"]["files"], visible);
+            server.delete(A).is(204);
+        }
+    }
+
+    fn erasing_a_document_takes_its_replaced_contents_along(d: Deployment) {
+        let server = d.serve();
+        let folder = server.folder("", "secret");
+        let url = format!("{A}/documents?parent={folder}&name=a&on_conflict=replace");
+        let send = |content: &str| {
+            server.request("POST", &url).header("Idempotency-Key", content).bytes(content).send().json(201)
+        };
+        let first = send("1");
+        send("2");
+        server.bin(&folder);
+        assert_eq!(send("1"), first, "a repeat gets its answer although the folder is gone");
+        server.delete(&format!("{A}/bin/{folder}?permanent=true")).is(204);
+        assert_eq!((server.binned().len(), d.stored().len()), (0, 0));
+    }
+
+    fn a_key_copies_a_purged_file_back(d: Deployment) {
+        let server = d.serve();
+        let document = server.document("", "a", "a");
+        let url = format!("{A}/documents?copy={}", text(&server.entry(&document)["file"]["id"]));
+        let copy = |client: &Client, url: &str| client.request("POST", url).send().status;
+        let token = server.token("u1", &["areas/p1"], &["read", "write"]);
+        assert_eq!(
+            copy(&server.token("u1", &["areas/p2"], &["read", "write"]), &url.replace("/p1/", "/p2/")),
+            404
+        );
+        assert_eq!([copy(&server, &url.replace("acme", "other")), copy(&token, &url)], [404, 201]);
+        server.delete(A).is(204);
+        server.cleanup();
+        assert_eq!(
+            ([copy(&token, &url), copy(&server, &url)], server.tree()),
+            ([404, 201], vec!["a=a".into()])
+        );
+    }
+
     fn removing_an_area_detaches_its_files_or_erases_them(d: Deployment) {
         let server = d.serve();
         let file_of = |entry: &str| text(&server.entry(entry)["file"]["id"]);

@@ -65,7 +65,8 @@ on_both!(
         server.patch(&format!("{T}/settings"), json!({"quota.bytes": 10})).is(200);
         let (upload, single) = (server.stage("a", "123456"), server.attach(R, "single", "b", "1234"));
         assert_eq!(server.get(T).json(200)["usage"], json!({"files": 2, "bytes": 10}));
-        let early = read_to_end(server.begin("POST", &format!("{R}/files?name=c"), "Content-Length: 1"));
+        let early =
+            read_to_end(server.begin("POST", &format!("{R}/files?field=file&name=c"), "Content-Length: 1"));
         assert!(early.contains("quota_exceeded"), "before the body: {early}");
         server.patch(R, json!({"files": {"file": [{"copy": single}]}})).problem(507, "quota_exceeded");
         server.patch(R, json!({"files": {"file": [{"upload": upload}]}})).is(200);

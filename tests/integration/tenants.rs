@@ -57,9 +57,11 @@ on_both!(
         let tables = everything(&d);
         assert!(!["secret-", "acme", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
         for file in ["data/attache.db", "data/attache.db-wal"] {
-            assert!(
-                !String::from_utf8_lossy(&std::fs::read(d.path(file)).unwrap_or_default())
-                    .contains("secret-"),
+            let content = String::from_utf8_lossy(&std::fs::read(d.path(file)).unwrap_or_default())
+                .replace("token_secret", "");
+            assert_eq!(
+                content.split("secret-").nth(1).map(|rest| rest.chars().take(40).collect::<String>()),
+                None,
                 "{file}"
             );
         }

@@ -106,6 +106,20 @@ on_both!(
 );
 
 #[test]
+fn a_deep_image_shrinks_far_without_overflow() {
+    let server = Deployment::local().serve();
+    let white = image::ImageBuffer::from_pixel(600, 600, image::Luma([u16::MAX]));
+    let file = server.attach(R, "file", "a", encoded(&white.into(), ImageFormat::Tiff));
+    assert_eq!(
+        image::load_from_memory(&thumbnail(&server, &file, "width=1").is(200).body)
+            .unwrap()
+            .get_pixel(0, 0)
+            .0,
+        [255; 4]
+    );
+}
+
+#[test]
 fn a_torn_thumbnail_is_made_again_and_an_orphan_is_removed() {
     let d = Deployment::local();
     let server = d.serve();

@@ -141,3 +141,37 @@ fn reconciliation_mends_what_partitions_hide_from_the_triggers() {
     app.d.advance(2 * HOUR);
     assert_eq!(app.d.run(&["reconcile", "--json"]).code, 0);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and S3: run scripts/test"]
+fn tracking_survives_migrations_and_a_dump() {
+    let mut app = Application::start();
+    let ([pdf, later], scan) = (app.pdfs(), app.prepare_for("acme", "invoices", "scans"));
+    let track = "SELECT attache.track('m', 'pdf', tenant_column => 'org', record_type => 'invoices')";
+    app.owner.run(&format!(
+        "INSERT INTO invoices VALUES (1, '{pdf}', '{{{scan}}}'); ALTER TABLE invoices RENAME TO m;
+         SELECT attache.untrack('m', 'scans'); ALTER TABLE m DROP scans; {track}"
+    ));
+    app.server.delete(&format!("{T}/records/invoices/1/files/{pdf}")).problem(409, "tracked_record");
+    app.server.delete(&format!("{T}/records/invoices/1/files/{scan}")).is(204);
+    app.owner.run(&format!("SELECT attache.untrack('m', 'pdf'); ALTER TABLE m ALTER id TYPE int; {track}"));
+    app.writer.refused("CREATE TEMP TABLE x (id int PRIMARY KEY, f uuid); SELECT attache.register_column('x', 'f', 'job', 'a')", "42T01", "logged");
+
+    let (url, dump) = (app.d.postgres.clone().unwrap(), app.d.path("dump").to_string_lossy().into_owned());
+    let script =
+        format!("pg_dump -Fc -f {dump} {url} && pg_restore --clean --single-transaction -d {url} {dump}");
+    let restored = Finished::of(std::process::Command::new("sh").args(["-c", &script]));
+    assert_eq!(restored.code, 0, "{}", restored.stderr);
+    app.writer.run(&format!("UPDATE m SET pdf = '{later}'"));
+    app.d.advance(1);
+    assert_eq!((app.d.run(&["reconcile"]).code, app.d.run(&["cleanup"]).code), (0, 0));
+    assert_eq!(app.states(&[&pdf, &later, &scan]), "retired attached retired");
+
+    let back = app
+        .server
+        .request("POST", &format!("{T}/prepared?type=invoices&field=pdf&copy={pdf}"))
+        .send()
+        .json(201);
+    app.writer.run(&format!("UPDATE m SET pdf = '{}'", text(&back["id"])));
+    assert_eq!(app.shown("invoices/1", "pdf"), [text(&back["id"])]);
+}

@@ -121,6 +121,30 @@ on_both!(
         assert_eq!(saved(&server, &url), PNG, "an upload that fills the quota exactly");
     }
 
+    fn a_bad_request_costs_no_more_than_it_must(d: Deployment) {
+        let server = d.serve();
+        let url = server.begin_tus("a", 9);
+        server.tus_patch(&url, 0, b"abc").is(204);
+        let digest = format!("sha-256=:{}=:", "A".repeat(43));
+        server
+            .tus_append(&url, 3, b"def")
+            .header("Content-Digest", &digest)
+            .send()
+            .problem(400, "digest_mismatch");
+        assert_eq!(server.tus_offset(&url), 3);
+
+        let piece = each(&server.get(&format!("{T}/files?state=ready")).json(200)["items"], "id").concat();
+        server.delete(&format!("{T}/files/{piece}")).is(204);
+        server.tus_patch(&url, 3, b"defghi").is(404);
+        server.tus("HEAD", &url).send().is(404);
+
+        let headers = "Tus-Resumable: 1.0.0\r\nUpload-Length: 9\r\nContent-Type: application/offset+octet-stream\r\nContent-Length: 9";
+        let mut cut = server.begin("POST", &format!("{T}/uploads"), headers);
+        cut.write_all(b"abc").and_then(|()| cut.shutdown(std::net::Shutdown::Write)).unwrap();
+        assert!(read_to_end(cut).contains("incomplete_body"));
+        assert_eq!(server.get(T).json(200)["usage"]["bytes"], 0, "nobody could have resumed it");
+    }
+
     fn an_upload_that_is_cancelled_or_expired_is_gone(d: Deployment) {
         let server = d.serve();
         let [cancelled, expired] = [0, 1].map(|_| server.begin_tus("a", 9));

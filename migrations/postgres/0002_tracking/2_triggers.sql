@@ -54,7 +54,7 @@ BEGIN
     CASE bad.fault
     WHEN 'unknown' THEN
         RAISE 'Attaché has no file % for %', bad.file, place
-        USING ERRCODE = '23T01', HINT = 'Write the id that POST /v1/tenants/{tenant}/prepared answered with.';
+        USING ERRCODE = '23T01', HINT = 'Write the id that POST /v1/tenants/{tenant}/prepared answered with. Above READ COMMITTED, prepare it before BEGIN.';
     WHEN 'state' THEN
         RAISE 'file % is %, and % takes only a file that is ready', bad.file, bad.state, place
         USING ERRCODE = '23T01', HINT = 'It expired, or was replaced or deleted after this row was read. Read the row again, or prepare a new file.';

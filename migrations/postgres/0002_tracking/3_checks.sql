@@ -6,8 +6,9 @@
 CREATE FUNCTION fault_of(c tracked_columns) RETURNS text LANGUAGE plpgsql SET row_security = off SET lock_timeout = '1s' AS $$
 DECLARE
     kind "char" := (SELECT relkind FROM pg_class WHERE oid = c.table_id);
-    named regclass := to_regclass(c.table_name);
+    named regclass;
 BEGIN
+    named := to_regclass(c.table_name);
     IF named IS NULL THEN
         RETURN CASE WHEN kind IS NULL THEN 'its table was dropped' ELSE 'its table was renamed' END;
     ELSIF named <> c.table_id THEN
@@ -35,18 +36,36 @@ CREATE FUNCTION find_references(ids uuid[]) RETURNS TABLE (file uuid, holder tex
 LANGUAGE plpgsql SET row_security = off SET enable_seqscan = on AS $$
 DECLARE
     c tracked_columns;
+    names record;
+    sure boolean;
+    alarm text;
     found_here held[];
 BEGIN
     FOR c IN SELECT * FROM tracked_columns LOOP
-        IF fault_of(c) IS NOT NULL THEN
+        sure := fault_of(c) IS NULL;
+        names := columns_of(c);
+        alarm := 'search of ' || c.record_type || '.' || c.field;
+        BEGIN
+            IF sure THEN
+                EXECUTE format(
+                    'SELECT array_agg(h::held) FROM (
+                        SELECT DISTINCT ON (q.file) q.* FROM (%s) q JOIN files f ON f.id = q.file JOIN tenants t ON t.id = f.tenant_id
+                        WHERE q.file = ANY ($1) AND t.name = q.tenant AND NOT f.staged) h',
+                    -- Written so that an index on the column is used, a GIN one for an array.
+                    held_query(c, format('(SELECT * FROM %s WHERE %I %s)', c.table_name, names.file,
+                                         CASE WHEN names.is_array THEN '&& $1' ELSE '= ANY ($1)' END)))
+                INTO found_here USING ids;
+                DELETE FROM alarms WHERE source = alarm;
+            END IF;
+        EXCEPTION WHEN query_canceled OR OTHERS THEN
+            sure := false;
+            INSERT INTO alarms VALUES (alarm, 'The search for references failed: ' || SQLERRM || '. Does the column need an index?', now_ms())
+            ON CONFLICT DO NOTHING;
+        END;
+        IF NOT sure THEN
             RETURN QUERY SELECT f.id, NULL::text, NULL::text FROM files f WHERE f.id = ANY (ids) AND is_meant_for(c, f.holder, f.field);
             CONTINUE;
         END IF;
-        EXECUTE format(
-            'SELECT array_agg(h::held) FROM (
-                SELECT DISTINCT ON (q.file) q.* FROM (%s) q JOIN files f ON f.id = q.file JOIN tenants t ON t.id = f.tenant_id
-                WHERE q.file = ANY ($1) AND t.name = q.tenant AND NOT f.staged) h', held_query(c, c.table_name))
-        INTO found_here USING ids;
         PERFORM mirror(c, ARRAY(SELECT h FROM unnest(found_here) h WHERE NOT EXISTS (SELECT FROM record_files r WHERE r.file_id = h.file)));
         RETURN QUERY SELECT h.file, 'records/' || c.record_type || '/' || h.record, c.field FROM unnest(found_here) h;
     END LOOP;
@@ -69,7 +88,7 @@ BEGIN
          FROM (SELECT file_id AS file, record_id::text COLLATE "default" AS record,
                       (SELECT name::text COLLATE "default" FROM tenants t WHERE t.id = tenant_id) AS tenant, position
                FROM record_files WHERE column_id = $1 AND file_id > $2 ORDER BY file_id LIMIT 5000) m',
-        held_query(c, format('(SELECT * FROM %s WHERE %I = m.record::%s)', c.table_name, names.key, names.key_type)))
+        held_query(c, format('(SELECT * FROM %s own WHERE own.%I = m.record::%s)', c.table_name, names.key, names.key_type)))
     INTO page, stale USING c.id, after;
     IF stale IS NOT NULL AND NOT dry_run THEN PERFORM drop_references(c, stale); END IF;
     RETURN QUERY SELECT s.file, s.record FROM unnest(stale) s;

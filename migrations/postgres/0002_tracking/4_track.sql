@@ -16,7 +16,10 @@ DECLARE
     here text := tbl::text;
     earlier tracked_columns;
 BEGIN
-    IF NOT owns(tbl) THEN PERFORM cannot_track(format('only the owner of %s may track it', here)); END IF;
+    -- Anyone may own a temporary table.
+    IF NOT owns(tbl) OR NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl AND relkind IN ('r', 'p') AND relpersistence = 'p') THEN
+        PERFORM cannot_track(format('only the owner of a logged table may track it, and %s is none of yours', here));
+    END IF;
     LOCK tracked_columns IN SHARE ROW EXCLUSIVE MODE;
     SELECT * INTO earlier FROM tracked_columns t WHERE t.table_id = tbl AND (columns_of(t)).file = col;
     IF NOT FOUND THEN
@@ -32,9 +35,10 @@ BEGIN
     ELSIF EXISTS (SELECT FROM tracked_columns t WHERE t.record_type = kind AND t.table_id <> tbl
                   AND NOT (t.table_name = here AND (pg_has_role(session_user, t.tracked_by, 'MEMBER') OR owns(t.table_id) IS TRUE))) THEN
         PERFORM cannot_track(format('the record type "%s" stands for another table. Pass record_type => ''…''', kind));
-    ELSIF EXISTS (SELECT FROM records r WHERE r.type = kind AND r.data IS NOT NULL)
-       OR EXISTS (SELECT FROM record_files r WHERE r.type = kind AND r.column_id IS NULL
-                  AND r.field NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = tbl)) THEN
+    ELSIF NOT EXISTS (SELECT FROM tracked_columns t WHERE t.record_type = kind) AND (
+        EXISTS (SELECT FROM records r WHERE r.type = kind AND r.data IS NOT NULL)
+        OR EXISTS (SELECT FROM record_files r WHERE r.type = kind AND r.column_id IS NULL
+                   AND r.field NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = tbl))) THEN
         PERFORM cannot_track(format('the record type "%s" has records made over HTTP. Pass record_type => ''…''', kind));
     END IF;
 
@@ -59,7 +63,7 @@ DECLARE
 BEGIN
     IF owns(c.table_id) IS NOT TRUE THEN PERFORM cannot_track('only the table''s owner may track it'); END IF;
     IF fault IS NOT NULL THEN
-        PERFORM cannot_track(format('%s. The role %I must see every row; row-level security needs BYPASSRLS', fault, current_user));
+        PERFORM cannot_track(format('%s. The role %I must see every row: it needs USAGE on the schema, and BYPASSRLS for row-level security', fault, current_user));
     END IF;
     EXECUTE format('SELECT ARRAY(SELECT q::held FROM (%s) q)', held_query(c, c.table_name)) INTO present;
 
@@ -106,6 +110,7 @@ BEGIN
     END IF;
     UPDATE record_files r SET column_id = NULL WHERE r.column_id = c.id;
     DELETE FROM tracked_columns WHERE id = c.id;
+    DELETE FROM alarms WHERE source = 'search of ' || c.record_type || '.' || c.field;
     column_id := c.id;
     on_table := (SELECT oid FROM pg_class WHERE oid = c.table_id);
 END $$;

@@ -55,15 +55,19 @@ impl Files {
             .run(&mut Cutter::new(body))
             .await
         {
-            // No retry can mend these, and pieces that are already committed may be the wrong bytes.
-            Err(error) if matches!(error.code, Code::MediaTypeRefused | Code::DigestMismatch) => {
-                self.cancel_upload(caller, id).await.and(Err(error))
-            }
             // A retry of the last request may have finished the upload while this one was at it.
-            Err(error) if error.code == Code::NotFound => self
-                .progress(caller, id)
-                .await
-                .and_then(|now| (now.received == now.length).then_some(now).ok_or(error)),
+            Err(error)
+                if error.code == Code::NotFound
+                    && let Ok(now) = self.progress(caller.clone(), id).await
+                    && now.received == now.length =>
+            {
+                Ok(now)
+            }
+            // No retry mends a refused type or a piece that has gone, so the client has to start again.
+            Err(error) if matches!(error.code, Code::MediaTypeRefused | Code::NotFound) => {
+                let _ = self.cancel_upload(caller, id).await;
+                Err(error)
+            }
             outcome => outcome,
         }
     }
@@ -90,8 +94,8 @@ impl Appending<'_> {
 
     /// Its answer lists the pieces that are no longer needed: none at a checkpoint, and all at the end.
     async fn take_piece(&mut self, batch: &Batch, body: &mut Cutter<'_>) -> Result<Committed> {
-        let Progress { id, received, length, .. } = self.upload.progress;
-        body.room = CHECKPOINT.min(length - received);
+        let Progress { id, received, length, expires_at } = self.upload.progress;
+        body.room = if body.divisible { CHECKPOINT.min(length - received) } else { length - received };
         let announced = Announced { name: FileName::typed("piece of an upload")?, part: None, size: None };
         let piece = batch.receive(announced, &Slot::default(), body).await?;
         if received + piece.size == length {
@@ -113,6 +117,7 @@ impl Appending<'_> {
                 "INSERT INTO pieces (resumable_id, start, file_id) VALUES (?1, ?2, ?3)",
                 params![id, received, piece.id],
             )?;
+            tx.execute("UPDATE files SET due_at = ?2 WHERE id = ?1", params![piece.id, expires_at])?;
             Ok(Vec::<Uuid>::new())
         };
         batch.commit(vec![piece], None, checkpoint).await

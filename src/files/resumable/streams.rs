@@ -18,13 +18,15 @@ pub(super) struct Cutter<'a> {
     ahead: Bytes,
     /// What the current piece may still take.
     pub room: u64,
+    /// False for a body with a digest, which is kept whole or not at all.
+    pub divisible: bool,
     /// Why the body ended before its time. What came until then is worth keeping.
     pub interruption: Option<Error>,
 }
 
 impl<'a> Cutter<'a> {
     pub fn new(body: &'a mut dyn Chunks) -> Self {
-        Self { body, ahead: Bytes::new(), room: 0, interruption: None }
+        Self { divisible: !body.is_checked_at_end(), body, ahead: Bytes::new(), room: 0, interruption: None }
     }
 
     pub async fn has_more(&mut self) -> Result<bool> {
@@ -32,7 +34,9 @@ impl<'a> Cutter<'a> {
             match self.body.chunk().await {
                 Ok(Some(chunk)) => self.ahead = chunk,
                 Ok(None) => break,
-                Err(error) if matches!(error.code, Code::IncompleteBody | Code::ClientStalled) => {
+                Err(error)
+                    if self.divisible && matches!(error.code, Code::IncompleteBody | Code::ClientStalled) =>
+                {
                     self.interruption = Some(error)
                 }
                 Err(error) => return Err(error),

@@ -4,7 +4,7 @@ use crate::areas::{
 };
 use crate::files::Precondition;
 use crate::http::content::{Content, Download, Showing};
-use crate::http::upload::{Binary, FileForm, FromUpload, Named, SentOrStaged};
+use crate::http::upload::{Binary, FileForm, FromStored, Named, SentOrStored};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -40,8 +40,8 @@ async fn create_folder(
 
 /// Add documents
 ///
-/// From bytes or from an upload; all of them or none.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/documents", tag = "Areas", params(Placement, Named, FromUpload),
+/// From bytes, an upload or a copy; all of them or none.
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/documents", tag = "Areas", params(Placement, Named, FromStored),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The documents, in the order sent.", body = Items<EntryView>),
@@ -51,7 +51,7 @@ async fn add_documents(
     area: Area,
     Query(placement): Query<Placement>,
     repeatable: Repeatable,
-    mut sent: SentOrStaged,
+    mut sent: SentOrStored,
 ) -> Result<Response> {
     let key = repeatable.key(&area.caller)?;
     Ok(written(StatusCode::CREATED, app.areas.add_documents(area, placement, sent.origin(), key).await?))
@@ -120,7 +120,7 @@ async fn download_document(
 ///
 /// It keeps its id and its name. The old content goes to the bin as a document of its own.
 /// It honours `If-Match` with the content's `ETag`.
-#[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromUpload),
+#[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromStored),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 200, description = "The document.", body = EntryView),
@@ -131,7 +131,7 @@ async fn replace_document(
     segments: Segments,
     precondition: Precondition,
     repeatable: Repeatable,
-    mut sent: SentOrStaged,
+    mut sent: SentOrStored,
 ) -> Result<Response> {
     let key = repeatable.key(&area.caller)?;
     Ok(written(

@@ -143,6 +143,6 @@ async fn link_area_archive(
 ) -> Created {
     let (permit, query) =
         (area.readable()?, entry.iter().map(|id| format!("entry={id}")).collect::<Vec<_>>().join("&"));
-    app.areas.archive(area, entry).await?;
+    app.areas.check_selection(area, entry).await?;
     sign(&app, &permit, format!("archive?{query}").trim_end_matches('?'), None, link.ttl_seconds).await
 }

@@ -3,7 +3,7 @@ use super::uploads::ForField;
 use crate::access::Caller;
 use crate::error::Code;
 use crate::files::FileView;
-use crate::http::upload::{Binary, FileForm, FromUpload, Named, SentOrStaged};
+use crate::http::upload::{Binary, FileForm, FromStored, Named, SentOrStored};
 use crate::tracking;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -12,8 +12,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// Prepare a file for a tracked column
 ///
-/// From bytes or from an upload. `type` and `field` are required. Write the file's id into the column within a day.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromUpload),
+/// From bytes, an upload or a copy. `type` and `field` are required. Write the file's id into the column within a day.
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromStored),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The file, ready.", body = FileView),
@@ -23,7 +23,7 @@ async fn prepare_file(
     caller: Caller,
     Query(column): Query<ForField>,
     repeatable: Repeatable,
-    mut sent: SentOrStaged,
+    mut sent: SentOrStored,
 ) -> Result<Response> {
     let kind = column
         .r#type

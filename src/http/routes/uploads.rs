@@ -54,12 +54,13 @@ async fn stage_upload(
     app: State<App>,
     caller: Caller,
     Query(for_field): Query<ForField>,
+    Query(Named { name }): Query<Named>,
     repeatable: Repeatable,
     request: Request,
 ) -> Result<Response> {
     let (slot, key) = (for_field.slot(&app).await?, repeatable.key(&caller)?);
     if tus::is_spoken(request.headers()) {
-        return tus::create(&app, caller, slot, request).await;
+        return tus::create(&app, caller, slot, name, request).await;
     }
     let Sent(mut intake) = Sent::from_request(request, &app).await?;
     Ok(written(StatusCode::CREATED, app.files.stage(&caller, slot, &mut *intake, key).await?))
