@@ -72,8 +72,9 @@ def folders(label: str, postgres: str | None) -> None:
                     statistics.median(times[start : start + tenth]) for start in range(0, len(times), tenth)
                 )
             to_bin = partial(server.call, "DELETE", f"{AREA}/entries/{folder}")
-            figures["bin"] = seconds(to_bin)
-            figures["restore"] = seconds(partial(server.call, "POST", f"{AREA}/bin/{folder}/restore"))
+            back = partial(server.call, "POST", f"{AREA}/bin/{folder}/restore")
+            rounds = [(seconds(to_bin), seconds(back)) for _ in range(5)]
+            figures["bin"], figures["restore"] = map(statistics.median, zip(*rounds, strict=True))
             to_bin()
             figures["purge"] = seconds(partial(server.call, "DELETE", f"{AREA}/bin"))
             print(

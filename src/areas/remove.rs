@@ -9,7 +9,7 @@ use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::failpoint;
 use crate::files::erase::held_now_or_earlier;
-use crate::files::{self, BATCH, Cause, Erased};
+use crate::files::{self, Cause, Erased, STATEMENT_ROWS};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Removal {
@@ -82,7 +82,7 @@ impl Cut {
 
     /// Drops the references. It changes no state.
     pub fn delete_entries(&self, tx: &Tx<'_>) -> Result<()> {
-        self.entries.chunks(BATCH).try_for_each(|some| {
+        self.entries.chunks(STATEMENT_ROWS).try_for_each(|some| {
             tx.execute("DELETE FROM entries WHERE id IN rarray(?1)", params![some]).map(drop)
         })
     }

@@ -6,7 +6,9 @@ use uuid::Uuid;
 
 use super::consume::Claim;
 use super::state::transition;
-use super::{BATCH, COLUMNS, Cause, Consumed, File, Files, LEASE, State, detach, find, ids, load};
+use super::{
+    BATCH, COLUMNS, Cause, Consumed, File, Files, LEASE, STATEMENT_ROWS, State, detach, find, ids, load,
+};
 use crate::access::BackEnd;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
@@ -48,7 +50,7 @@ impl Files {
                 let released = release(tx)?;
                 let cause = Cause::new(&actor, "erased");
                 let (now, later) = released.split_at(released.len().min(MOST_AT_ONCE));
-                later.chunks(BATCH).try_for_each(|some| doom(tx, some, cause).map(drop))?;
+                later.chunks(STATEMENT_ROWS).try_for_each(|some| doom(tx, some, cause).map(drop))?;
                 let claim = files.claim(tx, &doom(tx, now, cause)?)?;
                 let spared: Vec<Uuid> = (&HashSet::<Uuid>::from_iter(quarantined.clone())
                     - &now.iter().copied().collect())

@@ -46,8 +46,11 @@ pub(crate) use self::state::{Cause, State, attach, detach};
 use crate::db::Db;
 use crate::store::SharedStore;
 
-/// How many rows one statement or one background transaction takes on.
+/// How many rows one background transaction takes on.
 pub(crate) const BATCH: usize = 500;
+/// How many rows one statement changes in a transaction that cannot be split. Large, because each
+/// statement costs SQLite a walk over the journal of those before it.
+pub(crate) const STATEMENT_ROWS: usize = 20_000;
 
 #[derive(Clone)]
 pub(crate) struct Files(Arc<Parts>);

@@ -111,7 +111,7 @@ pub(super) fn transition(
     let attached = to == State::Attached;
     let line = cause.history_line(tx.now, to)?;
     let mut moved: Vec<(Uuid, Uuid, i64)> = Vec::with_capacity(ids.len());
-    for ids in ids.chunks(super::BATCH) {
+    for ids in ids.chunks(super::STATEMENT_ROWS) {
         moved.extend(tx.all::<(Uuid, Uuid, i64)>(
             "UPDATE files SET state = ?3, due_at = ?4, changed_at = ?5, claim = NULL,
                               was_attached = was_attached OR ?6, history = history || ?7
