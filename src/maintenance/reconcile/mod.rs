@@ -87,7 +87,7 @@ pub(crate) async fn run(files: &Files, options: Options, listener: &mut Listener
     }
     failpoint::hit("reconcile.scanned").await?;
     run.find_missing().await?;
-    run.mend_holders().await?;
+    run.mend_holders().await;
     let counts = run.counts;
     let Counts { promoted, staging_purged, restored, quarantine_purged, unknown, missing, r#unsafe, failed } =
         counts;
@@ -189,25 +189,31 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    async fn mend_holders(&mut self) -> Result<()> {
+    /// A holder reads tables that are not Attaché's, so its failure is a finding and stops nothing else.
+    async fn mend_holders(&mut self) {
         for holder in 0..self.files.holders.len() {
-            let mut cursor: Option<String> = None;
-            loop {
-                let (files, dry_run) = (self.files.clone(), self.options.dry_run);
-                let page = self
-                    .files
-                    .db
-                    .write(move |tx| files.holders[holder].mend(tx, cursor.as_deref(), dry_run))
-                    .await?;
-                page.mended.iter().for_each(|place| self.report(Finding::Restored, place));
-                page.dangling.iter().for_each(|place| self.report(Finding::Missing, place));
-                cursor = page.next;
-                if cursor.is_none() {
-                    break;
-                }
+            if let Err(error) = self.mend_holder(holder).await {
+                self.report(Finding::Failed, &error.detail);
             }
         }
-        Ok(())
+    }
+
+    async fn mend_holder(&mut self, holder: usize) -> Result<()> {
+        let mut cursor: Option<String> = None;
+        loop {
+            let (files, dry_run) = (self.files.clone(), self.options.dry_run);
+            let page = self
+                .files
+                .db
+                .write(move |tx| files.holders[holder].mend(tx, cursor.as_deref(), dry_run))
+                .await?;
+            page.mended.iter().for_each(|place| self.report(Finding::Restored, place));
+            page.dangling.iter().for_each(|place| self.report(Finding::Missing, place));
+            cursor = page.next;
+            if cursor.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     async fn rows_with_bytes(&mut self, after: &mut Uuid) -> Result<Option<Vec<Uuid>>> {
