@@ -5,6 +5,7 @@
 
 pub(crate) mod keys;
 pub(crate) mod links;
+mod owner;
 mod permit;
 pub(crate) mod tokens;
 
@@ -12,7 +13,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-pub(crate) use self::permit::{BackEnd, Caller, CallerView, Owner, Permit, Reach, Right};
+pub(crate) use self::owner::Owner;
+pub(crate) use self::permit::{BackEnd, Caller, CallerView, Permit, Reach, Right};
 use self::tokens::{Claims, Seal};
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Error, Result};

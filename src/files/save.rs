@@ -1,22 +1,20 @@
 //! A save prepares, then commits: each source becomes a fresh file outside any transaction.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use url::Url;
-use uuid::Uuid;
 
-use super::find;
-use super::idempotency::{Attempt, IdempotencyKey};
+use super::idempotency::Attempt;
 use super::intake::check_size;
 use super::settings::{self, SAVE_CONCURRENCY, SAVE_DEADLINE_SECONDS};
 use super::uploads::{self, OwnUpload};
-use super::{Announced, Batch, File, Files, Readable, Slot, Written, load};
-use super::{Cause, Intake};
-use crate::access::{BackEnd, Caller, Owner, Right};
+use super::{Announced, Batch, Cause, File, Files, Readable, Slot, Written, load};
+use crate::access::BackEnd;
 use crate::db::Tx;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::failpoint;
 use crate::media::FileName;
 
@@ -37,40 +35,8 @@ pub(crate) struct Wanted {
     pub slot: Slot,
 }
 
-/// The new files of a request that may send bytes or name a file that is already here.
-pub(crate) enum Origin<'a> {
-    Bytes(&'a mut dyn Intake),
-    Stored { source: Stored, name: Option<FileName> },
-}
-
-#[derive(Debug, Clone, Copy, Serialize)]
-pub(crate) enum Stored {
-    Upload(Uuid),
-    /// A file of any record or area that the caller may read.
-    Copy(Uuid),
-}
-
-impl Stored {
-    fn find(self, tx: &Tx<'_>, files: &Files, caller: &Caller) -> Result<Source> {
-        match self {
-            Self::Upload(id) => {
-                OwnUpload::find(tx, caller, id).map(Source::Upload).map_err(|error| error.at("upload"))
-            }
-            Self::Copy(id) => {
-                let holder = find(tx, caller.tenant(), id)?.and_then(|file| Owner::parse(&file.holder?));
-                let permit =
-                    holder.ok_or_else(Error::not_found).and_then(|owner| caller.permit(owner, Right::Read));
-                permit
-                    .and_then(|permit| files.copyable(tx, &permit, id))
-                    .map(Source::Copy)
-                    .map_err(|error| error.at("copy"))
-            }
-        }
-    }
-}
-
 impl Source {
-    fn stored(&self) -> Option<&File> {
+    pub(super) fn stored(&self) -> Option<&File> {
         match self {
             Self::Upload(upload) => Some(upload),
             Self::Copy(file) => Some(file),
@@ -105,31 +71,6 @@ impl Files {
 }
 
 impl Batch {
-    /// `upload` or `save`, whichever the origin calls for.
-    pub async fn take<T: Serialize>(
-        self,
-        origin: Origin<'_>,
-        key: Option<IdempotencyKey>,
-        mut admit: impl FnMut(&Announced) -> Result<Slot> + Send,
-        body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
-    ) -> Result<Written> {
-        let (stored, name) = match origin {
-            Origin::Bytes(intake) => return self.upload(intake, key, admit, body).await,
-            Origin::Stored { source, name } => (source, name),
-        };
-        let (files, caller) = (self.files.clone(), self.caller.clone());
-        let attempt = key.map(|key| key.with_request(&stored)).transpose()?;
-        let save = async {
-            let lifecycle = files.clone();
-            let source = files.db.read(move |tx| stored.find(tx, &lifecycle, &caller)).await?;
-            let file = source.stored().ok_or_else(Error::not_found)?;
-            let name = name.map_or_else(|| FileName::typed(&file.name), Ok)?;
-            let slot = admit(&Announced { name: name.clone(), part: None, size: Some(file.size) })?;
-            self.save(vec![Wanted { source, name: Some(name), slot }], attempt.clone(), body).await
-        };
-        files.once(attempt.clone(), save).await
-    }
-
     /// Makes a file of each source, in order, and commits them with `body`. Only success uses up the uploads.
     pub async fn save<T: Serialize>(
         self,
@@ -137,26 +78,20 @@ impl Batch {
         attempt: Option<Attempt>,
         body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
     ) -> Result<Written> {
-        let staged: Vec<(OwnUpload, Slot)> = wanted
-            .iter()
-            .filter_map(|it| {
-                if let Source::Upload(upload) = &it.source {
-                    Some((upload.clone(), it.slot.clone()))
-                } else {
-                    None
-                }
-            })
-            .collect();
-        let mut used: Vec<_> = staged.iter().map(|(upload, _)| upload.id).collect();
-        used.sort();
-        used.dedup();
+        // By id, since one upload may stand in several places.
+        let mut staged = BTreeMap::new();
+        for Wanted { source, slot, .. } in &wanted {
+            if let Source::Upload(upload) = source {
+                staged.insert(upload.id, (upload.clone(), slot.clone()));
+            }
+        }
+        let used: Vec<_> = staged.keys().copied().collect();
         let (files, actor, grace) =
             (self.files.clone(), self.caller.actor(), settings::grace(&self.settings));
         let outcome = async {
             let prepared = self.prepare_all(wanted).await?;
             self.commit(prepared, attempt, move |tx, files| {
-                let mut seen = std::collections::HashSet::new();
-                for (upload, slot) in staged.iter().filter(|(upload, _)| seen.insert(upload.id)) {
+                for (upload, slot) in staged.values() {
                     slot.blame(uploads::give_up(tx, upload, grace, Cause::new(&actor, "saved")))?;
                 }
                 body(tx, files)
@@ -169,7 +104,7 @@ impl Batch {
         if !used.is_empty()
             && let Ok(rows) = files.db.read(move |tx| load(tx, &used)).await
         {
-            files.settle(&rows).await;
+            files.settle_unless_store_is_down(&rows).await;
         }
         Ok(written)
     }

@@ -71,3 +71,20 @@ on_both!(
         }
     }
 );
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_client_that_stops_reading_is_let_go() {
+    let d = Deployment::local();
+    let server = d.serve_with(&["--idle-timeout", "2"]);
+    let file = server.attach(R, "file", "a.bin", vec![b'a'; 40 << 20]);
+    let is_open = || {
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", server.pid())).unwrap().flatten();
+        descriptors.filter_map(|it| it.path().read_link().ok()).any(|path| path.ends_with(&file))
+    };
+    let stalled = server.begin("GET", &format!("{R}/files/{file}/content"), "Accept: */*");
+    stalled.peek(&mut [0]).unwrap();
+    eventually("the file is closed", || !is_open());
+    assert!(read_to_end(stalled).len() < 40 << 20);
+    assert_eq!(server.content(R, &file).len(), 40 << 20);
+}

@@ -130,6 +130,20 @@ on_both!(
         assert!(!read_to_end(silent).contains("200"), "the connection is closed");
     }
 
+    fn the_heartbeat_keeps_a_slow_upload_and_stops_an_erased_tenants(d: Deployment) {
+        let server = d.serve();
+        let [mut slow, doomed] = [R, "/v1/tenants/other/records/job/1"]
+            .map(|record| server.begin("POST", &format!("{record}/files?name=a"), "Content-Length: 1"));
+        eventually("both have begun", || server.status()["files"]["preparing"] == 2);
+        server.delete("/v1/tenants/other").is(202);
+        d.advance(3 * MINUTE);
+        assert!(read_to_end(doomed).starts_with("HTTP/1.1 409"));
+        // Its first lease has run out, so only the renewal keeps the sweep away.
+        assert_eq!(server.cleanup()["swept"], 0);
+        slow.write_all(b"a").unwrap();
+        assert!(read_to_end(slow).starts_with("HTTP/1.1 201"));
+    }
+
     fn a_misspelling_is_named(d: Deployment) {
         let server = d.serve();
         let file = server.attach(R, "file", "a.txt", "a");
