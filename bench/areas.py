@@ -13,6 +13,7 @@ import zipfile
 from functools import partial
 
 import psycopg
+
 from harness import TENANT, Server, seconds, serve
 from large_file import blocks
 

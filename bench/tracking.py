@@ -6,8 +6,9 @@ from functools import partial
 from typing import LiteralString
 
 import psycopg
-from harness import TENANT, seconds, serve
 from psycopg.sql import SQL, Identifier
+
+from harness import TENANT, seconds, serve
 
 ROWS = 100_000
 SINGLES = 1000

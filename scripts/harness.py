@@ -1,15 +1,15 @@
-"""Starts the release build for a benchmark, and talks to it."""
+"""Starts the release build for a benchmark or a check, and talks to it."""
 
 import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 BINARY = os.environ.get("ATTACHE_BINARY", str(Path(__file__).parent.parent / "target/release/attache"))
 KEY = "the-admin-key-of-the-benchmark"
@@ -41,25 +41,23 @@ class Server:
 
 
 @contextmanager
-def serve(*flags: str) -> Iterator[Server]:
-    with tempfile.TemporaryDirectory() as data:
-        command = [
-            BINARY,
-            "serve",
-            "--data",
-            data,
-            "--listen",
-            "127.0.0.1:0",
-            "--header-timeout",
-            "3600",
-            *flags,
-        ]
-        environment = {**os.environ, "ATTACHE_ADMIN_KEY": KEY, "ATTACHE_LOG": "attache=warn"}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+def serve(
+    *flags: str, data: Path | None = None, under: Sequence[str] = (), log: IO[bytes] | None = None
+) -> Iterator[Server]:
+    """`under` is a command that runs the server. With `log`, it logs as by default; else warnings only."""
+    with tempfile.TemporaryDirectory() as scratch:
+        data = data or Path(scratch)
+        command = [*under, BINARY, "serve", "--data", str(data), "--listen", "127.0.0.1:0", *flags]
+        environment = {**os.environ, "ATTACHE_ADMIN_KEY": KEY, "ATTACHE_HEADER_TIMEOUT": "3600"}
+        if log is None:
+            environment["ATTACHE_LOG"] = "attache=warn"
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process:
             assert process.stdout is not None
             try:
                 address = process.stdout.readline().split("http://")[1].split()[0].rstrip(".")
-                yield Server(process, address, Path(data))
+                yield Server(process, address, data)
             finally:
                 process.terminate()
 
