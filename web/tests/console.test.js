@@ -197,6 +197,16 @@ test("records are listed by the page, and one shows its data, its files and the 
   assert.equal((await server.call("GET", record)).fields.notes.count, 1);
 });
 
+test("a declared type is offered before it has records", async (t) => {
+  await server.call("PUT", "v1/record-types/invoice", { fields: { scan: {} } });
+  t.after(() => server.call("DELETE", "v1/record-types/invoice"));
+  await open("records", { tenant: "newcomer" });
+  await link("invoice").waitFor();
+  await input("Record id").fill("7");
+  await page.keyboard.press("Enter");
+  await heading("scan").waitFor();
+});
+
 test("settings save only what changed, show a refusal at its field, and reset", async () => {
   async function save() {
     const patch = page.waitForRequest((request) => request.method() === "PATCH");

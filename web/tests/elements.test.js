@@ -366,6 +366,28 @@ test("without a record, a field is a form control whose upload ids can be saved"
   assert.deepEqual((await saved.json()).fields.extras.files.map(({ name }) => name), ["a.txt", "c.txt"]);
 });
 
+test("a field words its rules and refusals for the application's users", async () => {
+  const fields = { letters: { accept: [".pdf", ".docx", ".txt"], max_files: 2 } };
+  await server.call("PUT", "/v1/record-types/offer", { fields });
+  tokens.grant.scope = ["records/offer"];
+  await open(`<attache-field record="offer/1" field="letters" token-url="/token"></attache-field>`);
+  await see("pdf, docx, txt");
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt"), textFile("c.txt")]);
+  await see("“letters”");
+});
+
+test("a form keeps its files when its token is renewed during an outage", async () => {
+  const field = () => page.locator("attache-field");
+  const renew = async () => field().evaluate((it, { token }) => (it.token = token), await issueToken());
+  await open(`<form><attache-field name="resume"></attache-field></form>`);
+  await renew();
+  await choose("Choose a file", textFile("a.txt"));
+  await button("Remove a.txt").waitFor();
+  await page.route(/\/caller$/, (route) => route.abort(), { times: 1 });
+  await Promise.all([page.waitForResponse(/\/caller$/), renew()]);
+  assert.equal(await field().evaluate((it) => it.value.length), 1);
+});
+
 test("the elements follow the page's colour scheme and theme", async () => {
   await addDocument("a.txt");
   await openArea();

@@ -1,4 +1,4 @@
-// The record types in use, and the records of one type.
+// The record types that are in use or declared, and the records of one type.
 import { h } from "../shared/dom.js";
 import { bytes, count } from "../shared/format.js";
 import { nameForm } from "./names.js";
@@ -16,8 +16,10 @@ export async function recordsScreen(route) {
   const { screen, tenant, area, id, cursor } = route;
   if (route.type && id) return recordScreen({ ...route, type: route.type, id });
 
-  const { items } = await page(tenantPath(tenant, "records"), { limit: "1000" });
-  const types = items.map((item) => /** @type {string} */ (item.type));
+  // Those in use come first, so that the screen opens on a type that has records.
+  const paths = [tenantPath(tenant, "records"), "v1/record-types"];
+  const lists = await Promise.all(paths.map((path) => page(path, { limit: "1000" })));
+  const types = lists.flatMap(({ items }) => items.map((item) => /** @type {string} */ (item.type)));
   const type = route.type || types[0];
   if (!type) {
     const text = "A record is one of your application's objects, such as job/42. Its first file creates it.";

@@ -1,9 +1,11 @@
-import { Api } from "../shared/api.js";
+import { Api, ApiError } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { TokenSource } from "./token-source.js";
 import { failure, loading } from "./widgets.js";
 
 /** @typedef {import("./types.js").Access} Access */
+
+const RECONNECT_MS = 5000;
 
 /**
  * @typedef {object} Content
@@ -90,7 +92,11 @@ export class BaseElement extends HTMLElement {
       try {
         await this.#connect(isCurrent);
       } catch (error) {
-        if (isCurrent()) this.#fail(error);
+        if (!isCurrent()) return;
+        const isOutage = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+        // Starting over would lose the uploads, and the files that a form has staged.
+        if (isOutage && this.#shown) setTimeout(() => isCurrent() && this.#connectSoon(), RECONNECT_MS);
+        else this.#fail(error);
       }
     });
   }

@@ -60,7 +60,8 @@ export function nameDialog(host, { title, action, name = "", submit }) {
  * Asks before something that the user cannot undo.
  * @param {Element} host
  * @param {{title: string, text: string, action: string, submit: () => unknown}} options
+ * @returns the dialog
  */
 export function confirmDialog(host, { text, ...options }) {
-  formDialog(host, { ...options, body: [h("p", null, text)], look: "danger" });
+  return formDialog(host, { ...options, body: [h("p", null, text)], look: "danger" }).closest("dialog");
 }

@@ -5,9 +5,13 @@ import { present } from "./dialogs.js";
 import { download, failure, iconButton, loading, notice } from "./widgets.js";
 
 /** @typedef {import("./types.js").StoredFile} StoredFile */
-/** @typedef {{name: string, file: StoredFile, link: (inline: boolean) => Promise<string>}} Previewed */
+/** @typedef {import("./types.js").LinkOptions} LinkOptions */
+/** @typedef {{name: string, file: StoredFile, link: (options: LinkOptions) => Promise<string>}} Previewed */
 
 const TEXT_BYTES = 256 * 1024;
+const TEXT_TYPES = /^text\/|[/+](json|xml|yaml|x-sql)$|^message\/rfc822$/;
+const INLINE = { inline: true };
+const LARGEST_THUMBNAIL = { thumbnail: { width: 2048, height: 2048 } };
 
 /**
  * Shows one of several files, with a way to its neighbours.
@@ -57,7 +61,7 @@ export function preview(host, files, index) {
       iconButton("left", "Previous", () => step(-1)),
       iconButton("right", "Next", () => step(1)),
     ],
-    iconButton("download", "Download", () => files[index].link(false).then(download, fail)),
+    iconButton("download", "Download", () => files[index].link({}).then(download, fail)),
     close,
   );
   const dialog = h("dialog", { class: "preview", onkeydown }, bar, stage);
@@ -68,16 +72,20 @@ export function preview(host, files, index) {
 /** @param {Previewed} previewed */
 async function render({ name, file, link }) {
   const type = file.media_type;
-  if (/^text\/|[/+](json|xml)$/.test(type)) return renderText(file, link);
+  if (TEXT_TYPES.test(type)) return renderText(file, link);
   if (type === "application/pdf" && navigator.pdfViewerEnabled) {
-    return h("iframe", { src: await link(true), title: name });
+    return h("iframe", { src: await link(INLINE), title: name });
   }
   /** @param {Event} event */
   const onerror = (event) => /** @type {Element} */ (event.target).replaceWith(noPreview());
   const [family] = type.split("/");
-  if (family === "image") return h("img", { src: await link(true), alt: name, onerror });
+  if (family === "image") {
+    // Few browsers draw a TIFF, but the server can.
+    const options = type === "image/tiff" && file.has_thumbnail ? LARGEST_THUMBNAIL : INLINE;
+    return h("img", { src: await link(options), alt: name, onerror });
+  }
   if (family !== "video" && family !== "audio") return noPreview();
-  return h(family, { src: await link(true), controls: true, "aria-label": name, onerror });
+  return h(family, { src: await link(INLINE), controls: true, "aria-label": name, onerror });
 }
 
 function noPreview() {
@@ -93,9 +101,26 @@ async function renderText(file, link) {
   if (file.size === 0) return notice("text", "This file is empty");
   const isCut = file.size > TEXT_BYTES;
   const headers = isCut ? { Range: `bytes=0-${TEXT_BYTES - 1}` } : undefined;
-  const response = await fetch(await link(false), { headers });
-  const text = await response.text();
-  if (!response.ok) throw ApiError.from(response.status, text);
+  const response = await fetch(await link({}), { headers });
+  if (!response.ok) throw ApiError.from(response.status, await response.text());
+  const text = decode(new Uint8Array(await response.arrayBuffer()), isCut);
   const rest = isCut && h("em", null, `\n\nThese are the first ${bytes(TEXT_BYTES)}. Download it for more.`);
   return h("pre", { tabindex: 0 }, text, rest);
+}
+
+/**
+ * A file does not name its encoding, and spreadsheets still export UTF-16 and Windows-1252.
+ * @param {Uint8Array} content
+ * @param {boolean} isCut whether it may end within a character
+ */
+function decode(content, isCut) {
+  const options = { stream: isCut };
+  const [first, second] = content;
+  if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le").decode(content, options);
+  if (first === 0xfe && second === 0xff) return new TextDecoder("utf-16be").decode(content, options);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(content, options);
+  } catch {
+    return new TextDecoder("windows-1252").decode(content);
+  }
 }

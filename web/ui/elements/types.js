@@ -6,6 +6,7 @@
  * @property {string} name
  * @property {string} media_type
  * @property {number} size
+ * @property {boolean} [has_thumbnail]
  * @property {string | null} [thumbnail_url]
  */
 
@@ -24,6 +25,7 @@
 /** @typedef {{id: string, name: string}} Folder */
 /** @typedef {{items: Entry[], next: string | null}} Page */
 /** @typedef {{accept: string[], max_bytes: number | null, max_files?: number | null}} Rules */
+/** @typedef {{inline?: boolean, thumbnail?: {width: number, height: number}}} LinkOptions */
 /** @typedef {"read" | "write" | "delete" | "purge"} Right */
 
 /**

@@ -24,9 +24,12 @@ export function iconButton(name, label, onclick) {
   return h("button", { ...props, onclick: () => onclick() }, icon(name));
 }
 
-/** @param {unknown} error */
+/**
+ * The server sets names between backticks, which mean nothing to an application's users.
+ * @param {unknown} error
+ */
 export function reason(error) {
-  return error instanceof Error ? error.message : String(error);
+  return (error instanceof Error ? error.message : String(error)).replace(/`([^`]+)`/g, "“$1”");
 }
 
 /**

@@ -124,8 +124,7 @@ export class Actions {
   preview(entry, neighbours) {
     const { host, client } = this.#area;
     const files = neighbours.flatMap((each) => {
-      /** @param {boolean} inline */
-      const link = (inline) => client.link(each, inline);
+      const link = client.link.bind(client, each);
       return each.file ? [{ name: each.name, file: each.file, link }] : [];
     });
     preview(host, files, files.findIndex(({ file }) => file === entry.file));
@@ -139,7 +138,7 @@ export class Actions {
       return toast.show(text, { isProblem: true });
     }
     const isOneFile = entries.length === 1 && entries[0].file;
-    this.#save(isOneFile ? client.link(entries[0], false) : client.archiveLink(entries.map(({ id }) => id)));
+    this.#save(isOneFile ? client.link(entries[0], {}) : client.archiveLink(entries.map(({ id }) => id)));
   }
 
   /** @param {string | null} folder */

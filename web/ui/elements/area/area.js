@@ -53,6 +53,7 @@ export class Area {
       atOnce: UPLOADS_AT_ONCE,
       rules: () => this.rules,
       onChange: () => this.#reportUploads(),
+      onLeave: () => this.#view.list.takeFocus(),
     });
     this.#views = { files: new FilesView(this), bin: new BinView(this) };
     this.#tabs = {

@@ -100,10 +100,10 @@ export class AreaClient {
   /**
    * A fresh link, since the page may have been open for longer than a listed one lasts.
    * @param {Entry} entry
-   * @param {boolean} inline
+   * @param {import("../types.js").LinkOptions} options
    */
-  async link({ id }, inline) {
-    return resolve((await this.#api.json("POST", `${this.#path}/entries/${id}/links`, { inline })).url);
+  async link({ id }, options) {
+    return resolve((await this.#api.json("POST", `${this.#path}/entries/${id}/links`, options)).url);
   }
 
   /** @param {string[]} ids none for the whole area */

@@ -139,6 +139,10 @@ export class EntryList {
   /** Takes the focus if the control that had it is gone. */
   catchFocus() {
     if (document.activeElement !== document.body && !this.element.matches(":focus")) return;
+    this.takeFocus();
+  }
+
+  takeFocus() {
     this.element.focus({ preventScroll: true });
     this.rows.focus();
   }

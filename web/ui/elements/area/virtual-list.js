@@ -6,7 +6,7 @@ const SPARE_ROWS = 4;
 
 /**
  * A list or a grid that has nodes only for what is in sight. It is one tab stop, and arrows move within it.
- * @template Item
+ * @template {{id: string}} Item
  */
 export class VirtualList {
   #canvas = h("div", { class: "canvas", role: "list" });
@@ -45,11 +45,16 @@ export class VirtualList {
    */
   show(items, isComplete) {
     const hadFocus = this.element.matches(":focus-within");
+    // The keyboard stays on its item, wherever a new name or new neighbours put it.
+    const followed = hadFocus ? this.#items[this.#active]?.id : undefined;
+    const index = followed ? items.findIndex(({ id }) => id === followed) : -1;
     this.#items = items;
     this.#isComplete = isComplete;
-    this.#active = Math.max(0, Math.min(this.#active, items.length - 1));
+    this.#active = Math.max(0, Math.min(index < 0 ? this.#active : index, items.length - 1));
     this.paint();
-    if (hadFocus && !this.element.matches(":focus-within")) this.focus();
+    if (!hadFocus || this.element.matches(":focus-within")) return;
+    if (index >= 0) this.reveal(index);
+    this.focus();
   }
 
   /** @param {boolean} isGrid */

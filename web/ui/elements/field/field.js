@@ -32,7 +32,7 @@ export class Field {
     this.#events = events;
     // One at a time, so that the files keep the order in which they were chosen.
     const options = { atOnce: 1, rules: () => holder.rules, onChange: events.onQueue };
-    this.queue = new UploadQueue(access, options);
+    this.queue = new UploadQueue(access, { ...options, onLeave: () => this.#takeFocus() });
     this.element.append(this.queue.element, this.#problem);
     if (access.can("write")) this.element.append(this.#dropZone());
     this.render();
@@ -44,7 +44,12 @@ export class Field {
     fill(this.#list, files.map((file) => this.#row(file)));
     this.#list.hidden = files.length === 0;
     this.#empty.hidden = files.length > 0 || this.picker !== undefined;
-    if (hadFocus) this.picker?.focus();
+    if (hadFocus) this.#takeFocus();
+  }
+
+  /** For when the control that had the focus is gone. */
+  #takeFocus() {
+    (this.picker ?? this.#list.querySelector("button"))?.focus();
   }
 
   get #isSingle() {
@@ -96,7 +101,10 @@ export class Field {
     };
     if (!(this.holder instanceof RecordField)) return submit();
     const text = "It is removed from this record at once.";
-    confirmDialog(this.element, { title: `Remove “${file.name}”?`, text, action: "Remove", submit });
+    const title = `Remove “${file.name}”?`;
+    confirmDialog(this.element, { title, text, action: "Remove", submit })?.addEventListener("close", () => {
+      if (!this.holder.files.includes(file)) this.#takeFocus();
+    });
   }
 
   /** @param {unknown} error */
@@ -109,7 +117,7 @@ export class Field {
     const { holder } = this;
     const record = holder instanceof RecordField && this.#access.can("read") && holder;
     const onclick = () => record && this.#preview(record, file);
-    const save = () => record && record.link(file, false).then(download, (error) => this.#complain(error));
+    const save = () => record && record.link(file, {}).then(download, (error) => this.#complain(error));
     const name = record ? h("button", { type: "button", class: "link", onclick }, file.name) : file.name;
     return h(
       "li",

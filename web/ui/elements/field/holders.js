@@ -66,10 +66,10 @@ export class RecordField {
 
   /**
    * @param {StoredFile} file
-   * @param {boolean} inline
+   * @param {import("../types.js").LinkOptions} options
    */
-  async link({ id }, inline) {
-    return resolve((await this.#access.api.json("POST", `${this.#path}/files/${id}/links`, { inline })).url);
+  async link({ id }, options) {
+    return resolve((await this.#access.api.json("POST", `${this.#path}/files/${id}/links`, options)).url);
   }
 
   get #kept() {

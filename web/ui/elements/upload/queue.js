@@ -69,7 +69,7 @@ export class UploadQueue {
   #rows = h("ul");
   element = h(
     "div",
-    { class: "uploads", hidden: true },
+    { class: "uploads", hidden: true, tabindex: -1 },
     h("div", { class: "summary" }, this.#summary, this.#retryAll, this.#cancelAll),
     this.#rows,
   );
@@ -80,7 +80,11 @@ export class UploadQueue {
 
   /**
    * @param {import("../types.js").Access} access
-   * @param {{atOnce: number, rules: () => import("../types.js").Rules, onChange: () => void}} options
+   * @param {object} options
+   * @param {number} options.atOnce
+   * @param {() => import("../types.js").Rules} options.rules
+   * @param {() => void} options.onChange
+   * @param {() => void} options.onLeave Called when the queue empties while it has the focus.
    */
   constructor(access, options) {
     this.#access = access;
@@ -153,6 +157,7 @@ export class UploadQueue {
   }
 
   #render() {
+    const focused = this.element.querySelector(":focus");
     const failed = this.#in("failed").length;
     const running = this.size - failed;
     const parts = [running && `Uploading ${count(running, "file")}`, failed && `${failed} failed`];
@@ -166,5 +171,9 @@ export class UploadQueue {
     // Rows that stay are left in place, so that they keep the focus.
     for (const row of [...this.#rows.children]) if (!rows.some((kept) => kept === row)) row.remove();
     this.#rows.append(...rows.filter((row) => !row.parentNode));
+    if (!focused || (focused.isConnected && !focused.closest("[hidden]"))) return;
+    // Not a button, or a second Enter would cancel another upload.
+    if (this.size > 0) this.element.focus();
+    else this.#options.onLeave();
   }
 }

@@ -7,6 +7,32 @@ import { bytes } from "../../shared/format.js";
 export const NO_RULES = { accept: [], max_bytes: null, max_files: null };
 
 /**
+ * The server turns extensions into media types, and users would not recognise these ones.
+ * @type {Record<string, string | undefined>}
+ */
+const EXTENSIONS = {
+  "application/msword": "doc",
+  "application/vnd.ms-excel": "xls",
+  "application/vnd.ms-powerpoint": "ppt",
+  "application/vnd.oasis.opendocument.presentation": "odp",
+  "application/vnd.oasis.opendocument.spreadsheet": "ods",
+  "application/vnd.oasis.opendocument.text": "odt",
+  "application/vnd.openxmlformats-officedocument.presentationml.presentation": "pptx",
+  "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+  "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+  "application/x-7z-compressed": "7z",
+  "audio/mpeg": "mp3",
+  "image/svg+xml": "svg",
+  "text/plain": "txt",
+  "video/quicktime": "mov",
+};
+
+/** @param {string} kind a media type, a family or an extension */
+function shortName(kind) {
+  return EXTENSIONS[kind] ?? kind.replace(/^(\w+)\/\*$/, "any $1").replace(/^\w+\/(x-|vnd\.)?/, "");
+}
+
+/**
  * @param {Rules} rules
  * @param {Access} access
  */
@@ -22,7 +48,7 @@ export function sizeLimit(rules, access) {
 export function summarise(rules, access) {
   const limit = sizeLimit(rules, access);
   const most = rules.max_files ?? 0;
-  const kinds = rules.accept.map((kind) => kind.replace(/^(\w+)\/\*$/, "any $1").replace(/^\w+\//, ""));
+  const kinds = rules.accept.map(shortName);
   const size = limit < Infinity && `up to ${bytes(limit)}`;
   return [kinds.join(", "), size, most > 1 && `at most ${most} files`].filter(Boolean).join(" · ");
 }
