@@ -37,16 +37,39 @@ need_minio() {
     missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
 }
 
+# Keeps the virtual environment $1 in step with the requirements file $2.
+python_environment() {
+    local environment=$tools/$1 requirements=$root/$2
+    if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+        python3 -m venv "$environment" || { apt_install python3-venv && python3 -m venv "$environment"; } ||
+            missing "Python 3.11 or later with venv: 'apt install python3-venv'."
+        "$environment/bin/pip" install -q --disable-pip-version-check -r "$requirements"
+        cp "$requirements" "$environment/"
+    fi
+    PATH=$environment/bin:$PATH
+}
+
 # Puts a Python with the example's packages and the linters first on the PATH.
 need_python() {
-    local requirements=$root/scripts/requirements.txt
-    if ! cmp -s "$requirements" "$tools/python/requirements.txt"; then
-        python3 -m venv "$tools/python" || { apt_install python3-venv && python3 -m venv "$tools/python"; } ||
-            missing "Python 3.11 or later with venv: 'apt install python3-venv'."
-        "$tools/python/bin/pip" install -q --disable-pip-version-check -r "$requirements"
-        cp "$requirements" "$tools/python/"
-    fi
-    PATH=$tools/python/bin:$PATH
+    python_environment python scripts/requirements.txt
+}
+
+need_schemathesis() {
+    python_environment schemathesis checks/requirements.txt
+}
+
+need_program() {
+    command -v "$1" >/dev/null || apt_install "$2" || missing "$1: 'apt install $2'."
+}
+
+need_root() {
+    [[ $EUID -eq 0 ]] || missing "root, $1."
+}
+
+need_cargo_fuzz() {
+    need_program c++ g++
+    PATH=$PATH:$tools/cargo-fuzz/bin
+    command -v cargo-fuzz >/dev/null || cargo install -q --locked --debug --root "$tools/cargo-fuzz" cargo-fuzz
 }
 
 need_browser() {

@@ -10,7 +10,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::tokens::{Claims, Seal};
+use super::seal::Seal;
+use super::tokens::Claims;
 use super::{Access, Caller, Credential, Permit, Principal, Right, unknown_credential};
 use crate::clock::{DAY, HOUR, Time};
 use crate::error::{Code, Error, Result};

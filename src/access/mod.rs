@@ -7,6 +7,7 @@ pub(crate) mod keys;
 pub(crate) mod links;
 mod owner;
 mod permit;
+mod seal;
 pub(crate) mod tokens;
 
 use base64::Engine;
@@ -15,7 +16,8 @@ use uuid::Uuid;
 
 pub(crate) use self::owner::Owner;
 pub(crate) use self::permit::{BackEnd, Caller, CallerView, Permit, Reach, Right};
-use self::tokens::{Claims, Seal};
+use self::seal::Seal;
+use self::tokens::Claims;
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::label;

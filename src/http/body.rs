@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use ring::digest::{Context, SHA256, SHA512};
+use ring::digest::Context;
 
+use super::digest;
 use super::extract::header_text;
 use crate::error::{Code, Result};
 use crate::files::Chunks;
@@ -23,7 +22,7 @@ pub(super) struct BodyReader {
 
 impl BodyReader {
     pub fn new(request: Request, idle: Duration) -> Result<Self> {
-        let digests = header_text(request.headers(), "Content-Digest")?.map(parse_digests).transpose()?;
+        let digests = header_text(request.headers(), "Content-Digest")?.map(digest::parse).transpose()?;
         Ok(Self { body: request.into_body(), idle, digests: digests.unwrap_or_default() })
     }
 
@@ -78,28 +77,4 @@ impl Chunks for BodyReader {
     fn is_checked_at_end(&self) -> bool {
         !self.digests.is_empty()
     }
-}
-
-/// RFC 9530. Other algorithms are skipped, but a header that could not be checked at all is refused.
-fn parse_digests(header: &str) -> Result<Vec<(Context, Vec<u8>)>> {
-    let unusable = || {
-        Code::Malformed
-            .because("Content-Digest is `sha-256=:BASE64:` or `sha-512=:BASE64:`.")
-            .at("Content-Digest")
-    };
-    let mut digests = Vec::new();
-    for member in header.split(',').take(8) {
-        let (name, value) = member.trim().split_once('=').ok_or_else(unusable)?;
-        let algorithm = match name.to_ascii_lowercase().as_str() {
-            "sha-256" => &SHA256,
-            "sha-512" => &SHA512,
-            _ => continue,
-        };
-        let promised = STANDARD
-            .decode(value.trim_matches(':'))
-            .ok()
-            .filter(|bytes| bytes.len() == algorithm.output_len());
-        digests.push((Context::new(algorithm), promised.ok_or_else(unusable)?));
-    }
-    if digests.is_empty() { Err(unusable()) } else { Ok(digests) }
 }

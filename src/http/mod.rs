@@ -2,6 +2,7 @@
 
 mod body;
 mod content;
+mod digest;
 mod extract;
 mod form;
 mod guard;
@@ -12,6 +13,7 @@ mod reply;
 mod routes;
 mod server;
 mod tus;
+mod tus_metadata;
 mod upload;
 mod web;
 

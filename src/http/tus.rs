@@ -4,14 +4,12 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use jiff::fmt::rfc2822::DateTimePrinter;
 use uuid::Uuid;
 
-use super::App;
 use super::body::BodyReader;
 use super::extract::header_text;
+use super::{App, tus_metadata};
 use crate::access::Caller;
 use crate::error::{Code, Error, Result};
 use crate::files::Slot;
@@ -61,10 +59,13 @@ pub(super) async fn create(
     name: Option<String>,
     request: Request,
 ) -> Result<Response> {
-    let (length, name) = (
-        number(request.headers(), "Upload-Length")?,
-        name.map_or_else(|| file_name(request.headers()), |name| FileName::uploaded(&name))?,
-    );
+    let length = number(request.headers(), "Upload-Length")?;
+    let name = match name {
+        Some(name) => FileName::uploaded(&name)?,
+        None => {
+            tus_metadata::file_name(header_text(request.headers(), "Upload-Metadata")?.unwrap_or_default())?
+        }
+    };
     let with_bytes = has_bytes(request.headers())?;
     let mut body = BodyReader::new(request, app.config.idle_timeout)?;
     if !with_bytes && body.chunk().await?.is_some() {
@@ -119,18 +120,4 @@ fn number(headers: &HeaderMap, name: &str) -> Result<u64> {
     number.ok_or_else(|| {
         Code::Malformed.because(format!("tus needs the header {name}, as a whole number of bytes.")).at(name)
     })
-}
-
-/// tus-js-client's examples call it `filename`, and Uppy calls it `name`. Some clients send neither.
-fn file_name(headers: &HeaderMap) -> Result<FileName> {
-    let pairs = header_text(headers, "Upload-Metadata")?.unwrap_or_default().split(',');
-    let value = |key| pairs.clone().find_map(|pair| pair.trim().strip_prefix(key));
-    let Some(encoded) = value("filename ").or(value("name ")) else { return FileName::typed("upload") };
-    let name = STANDARD_NO_PAD
-        .decode(encoded.trim().trim_end_matches('='))
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok());
-    FileName::uploaded(&name.ok_or_else(|| {
-        Code::Malformed.because("The name in Upload-Metadata is not UTF-8 in Base64.").at("Upload-Metadata")
-    })?)
 }
