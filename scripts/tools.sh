@@ -28,13 +28,36 @@ as_database_user() {
     if [[ $EUID -eq 0 ]]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
 }
 
-need_minio() {
-    PATH=$PATH:$tools/minio/bin
-    command -v minio >/dev/null && return
+# conda_install DIRECTORY PACKAGE
+conda_install() {
     local installer
     installer=$(command -v micromamba mamba conda | head -1) || true
-    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/minio" -c conda-forge minio-server >/dev/null && return
-    missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
+    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/$1" -c conda-forge "$2" >/dev/null
+}
+
+need_minio() {
+    PATH=$PATH:$tools/minio/bin
+    command -v minio >/dev/null || conda_install minio minio-server ||
+        missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
+}
+
+need_weed() {
+    PATH=$PATH:$tools/seaweedfs/bin
+    command -v weed >/dev/null || conda_install seaweedfs seaweedfs ||
+        missing "SeaweedFS, with weed on the PATH: 'micromamba install -c conda-forge seaweedfs'."
+}
+
+need_wrk() {
+    command -v wrk >/dev/null || apt_install wrk || missing "wrk: 'apt install wrk'."
+}
+
+# Unpacked, since installing the package would start a web server on a public port.
+need_nginx() {
+    PATH=$PATH:/usr/sbin:$tools/nginx/usr/sbin
+    command -v nginx >/dev/null && return
+    [[ $EUID -ne 0 ]] || apt-get update -qq || true
+    (mkdir -p "$tools/nginx" && cd "$tools/nginx" && apt-get download -qq nginx && dpkg -x nginx_*.deb .) &&
+        command -v nginx >/dev/null || missing "nginx with its dav module, on the PATH: 'apt install nginx'."
 }
 
 # Keeps the virtual environment $1 in step with the requirements file $2.

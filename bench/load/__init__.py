@@ -1,0 +1,1 @@
+"""Puts load on a store, and checks that its answers were right."""

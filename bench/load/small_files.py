@@ -1,0 +1,114 @@
+"""Upload and download rates under wrk. Replicas of one store share the connections."""
+
+import itertools
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from load import wrk
+from load.bodies import KIB, STAMP_BYTES, body, noise, stamp
+from stores.store import NotFound, Store
+
+SAMPLES = 20
+MOST_PATHS = 200_000
+folders = (f"run{number}" for number in itertools.count())
+
+
+@dataclass(frozen=True)
+class Rate:
+    per_second: float
+    p99_ms: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    key: str
+    path: str
+
+
+def median_of(runs: int, measure: Callable[[], Rate]) -> Rate:
+    rates = [measure() for _ in range(runs)]
+    p99s = [rate.p99_ms for rate in rates if rate.p99_ms is not None]
+    return Rate(statistics.median(r.per_second for r in rates), statistics.median(p99s) if p99s else None)
+
+
+def together(summaries: Sequence[wrk.Summary]) -> Rate:
+    return Rate(sum(s.answers / s.seconds for s in summaries), max(s.p99_ms for s in summaries))
+
+
+def check_bytes(store: Store, file: StoredFile, size: int) -> None:
+    if store.fetch("GET", file.path) != body(file.key, size):
+        raise RuntimeError(f"{file.key} came back with other bytes than were sent")
+
+
+def upload_rate(replicas: Sequence[Store], size: int, connections: int, seconds: int) -> Rate:
+    store, folder = replicas[0], next(folders)
+    prepared = store.most_uploads_per_second * seconds
+    shares = [range(index * prepared, (index + 1) * prepared) for index in range(len(replicas))]
+
+    def job(replica: Store, numbers: range) -> wrk.Job:
+        keys = (f"{folder}/{number}" for number in numbers)
+        lines = (stamp(key).decode() + replica.upload_path(key) for key in keys)
+        headers, arguments = replica.upload_headers(size), (replica.upload_method, str(STAMP_BYTES))
+        share = connections // len(replicas)
+        return wrk.Job("upload.lua", replica.address, share, lines, headers, noise(size), arguments)
+
+    before = store.count(folder)
+    summaries = wrk.run(list(map(job, replicas, shares)), seconds)
+    stored, acknowledged = store.count(folder) - before, sum(summary.answers for summary in summaries)
+    # wrk hangs up on the last request of each connection, which may or may not have been stored.
+    if not acknowledged <= stored <= acknowledged + connections:
+        raise RuntimeError(f"{acknowledged} uploads were acknowledged, but {stored} are stored")
+    for numbers, summary in zip(shares, summaries, strict=True):
+        keys = [f"{folder}/{number}" for number in numbers[: summary.issued]]
+        check_uploads(store, keys, size, unanswered=summary.issued - summary.answers)
+    return together(summaries)
+
+
+def check_uploads(store: Store, keys: list[str], size: int, unanswered: int) -> None:
+    """wrk does not say which requests went unanswered, so that many of the samples may be absent."""
+    absent = 0
+    for key in random.sample(keys, min(len(keys), SAMPLES + unanswered)):
+        try:
+            check_bytes(store, StoredFile(key, store.download_path(key)), size)
+        except NotFound:
+            absent += 1
+    if absent > unanswered:
+        raise RuntimeError(f"{absent} sampled uploads are absent, but only {unanswered} went unanswered")
+
+
+def stock(store: Store, size: int) -> list[StoredFile]:
+    """Files to download. Reading each one back also warms the cache."""
+    folder = next(folders)
+
+    def add(number: int) -> StoredFile:
+        key = f"{folder}/{number}"
+        file = StoredFile(key, store.put(key, body(key, size)))
+        check_bytes(store, file, size)
+        return file
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(add, range(2000 if size <= 4 * KIB else 500)))
+
+
+def download_rate(
+    replicas: Sequence[Store],
+    files: Sequence[StoredFile],
+    size: int,
+    connections: int,
+    duration: wrk.Duration,
+) -> Rate:
+    def job(replica: Store) -> wrk.Job:
+        paths = (file.path for file in random.sample(files, min(len(files), MOST_PATHS)))
+        return wrk.Job("download.lua", replica.address, connections // len(replicas), paths, replica.headers)
+
+    summaries = wrk.run(list(map(job, replicas)), duration)
+    for replica, summary in zip(replicas, summaries, strict=True):
+        # wrk takes a redirect or an empty answer for a success.
+        if summary.bytes < summary.answers * size:
+            raise RuntimeError(f"the answers were shorter than files of {size} bytes: {summary}")
+        for file in random.sample(files, SAMPLES):
+            check_bytes(replica, file, size)
+    return together(summaries)
