@@ -25,6 +25,12 @@ def require(condition: object, otherwise: str) -> None:
         raise Broken(otherwise)
 
 
+class Refused(Broken):
+    def __init__(self, reply: "Reply") -> None:
+        super().__init__(str(reply))
+        self.reply = reply
+
+
 @dataclass
 class Reply:
     request: str
@@ -37,7 +43,8 @@ class Reply:
 
     def ok(self) -> Any:
         """The JSON of a 2xx, if it has any."""
-        require(200 <= self.status < 300, str(self))
+        if not 200 <= self.status < 300:
+            raise Refused(self)
         return json.loads(self.body) if self.body and "json" in self.headers["Content-Type"] else None
 
     def refused(self, status: int, *codes: str) -> None:
@@ -59,7 +66,9 @@ class Client:
         body: bytes | Iterable[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        self.connection.request(method, path, body, {"Authorization": f"Bearer {self.key}", **(headers or {})})
+        self.connection.request(
+            method, path, body, {"Authorization": f"Bearer {self.key}", **(headers or {})}
+        )
         answer = self.connection.getresponse()
         reply = Reply(f"{method} {path}", answer.status, answer.headers, answer.read())
         if reply.status >= 400 and body is not None:

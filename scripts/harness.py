@@ -35,6 +35,9 @@ class Server:
         answer = self.send(method, path, None if body is None else json.dumps(body).encode()).read()
         return json.loads(answer) if answer else None
 
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
     def peak_mib(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
@@ -50,7 +53,7 @@ def serve(
         command = [*under, BINARY, "serve", "--data", str(data), "--listen", "127.0.0.1:0", *flags]
         environment = {**os.environ, "ATTACHE_ADMIN_KEY": KEY, "ATTACHE_HEADER_TIMEOUT": "3600"}
         if log is None:
-            environment["ATTACHE_LOG"] = "attache=warn"
+            environment.setdefault("ATTACHE_LOG", "attache=warn")
         with subprocess.Popen(
             command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
         ) as process:
