@@ -7,17 +7,18 @@ One row under a profiler:
 import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from load.bodies import KIB
 from load.large_files import LargeFile
-from load.machine import peak_mib, program, scratch_directory, settle_disk
+from load.machine import peak_mib, program, scratch_directory
 from load.options import positive, rate_options
-from load.report import Target, describe, figure, print_table, print_targets, progress
-from load.small_files import Rate, download_rate, median_of, stock, upload_rate
+from load.rates import Rate, describe, medians_in_turn
+from load.report import Target, figure, print_table, print_targets, progress
+from load.small_files import download_rate, stock, upload_rate
 from stores import attache, minio, nginx, seaweedfs
 from stores.store import Store
 
@@ -70,38 +71,30 @@ class Comparison:
     def one_run(self, store: Store, row: Row) -> Callable[[], Rate]:
         seconds = self.options.seconds
         if row.kib is None and row.direction == "upload":
-            return lambda: self.large.upload(store)[0]
+            return partial(self.large.upload, store)
         if row.kib is None:
-            return partial(self.large.download, store, self.large.upload(store)[1])
+            return partial(self.large.download, store)
         size = row.kib * KIB
         if row.direction == "upload":
             return partial(upload_rate, [store], size, row.connections, seconds)
         return partial(download_rate, [store], stock(store, size), size, row.connections, seconds)
 
-    def record(self, column: str, name: str, one_run: Callable[[], Rate]) -> None:
-        def shown() -> Rate:
-            rate = one_run()
-            progress(f"{column}, {name}: {describe(rate)}")
-            return rate
-
-        self.rates[name][column] = median_of(self.options.runs, shown)
-
-    def measure(self, server: str) -> None:
+    def measure(self, server: str, directory: Path) -> None:
         starts: dict[str, Callable[[Path], AbstractContextManager[Store]]] = {
             ATTACHE: partial(attache.start, under=self.options.under),
             MINIO: minio.start,
             SEAWEEDFS: seaweedfs.start,
             NGINX: nginx.start,
         }
-        with scratch_directory() as directory, starts[server](directory) as store:
+        with starts[server](directory) as store:
             progress(f"{server} has pid {store.pid}")
             if isinstance(store, attache.Attache) and self.options.credential == "token":
                 store.use_token()
             for name, row in self.rows.items():
-                self.record(server, name, self.one_run(store, row))
-                # Right after the figure that it is compared with, since a disk's speed drifts.
+                measures = {server: self.one_run(store, row)}
                 if server == ATTACHE and PLAIN in row.least_ratios:
-                    self.record(PLAIN, name, self.large.write_and_sync)
+                    measures[PLAIN] = self.large.write_and_sync
+                self.rates[name] |= medians_in_turn(self.options.runs, measures, name)
             self.peaks[server] = peak_mib(store.pid)
 
     def targets(self) -> Iterator[Target]:
@@ -133,7 +126,7 @@ class Comparison:
 
 
 def main() -> None:
-    parser = rate_options(__doc__, seconds=3)
+    parser = rate_options(__doc__, seconds=2)
     parser.add_argument("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--large-mib", type=positive, default=1024, help="the large file (%(default)s)")
@@ -144,12 +137,11 @@ def main() -> None:
     # An installation must neither fail halfway through nor disturb a run.
     for name in ("wrk", *(PROGRAMS[server] for server in servers if server in PROGRAMS)):
         program(name)
-    with scratch_directory() as directory:
-        comparison = Comparison(options, directory)
+    # Nothing is removed before the end: ext4 can be slow to create files after many were deleted.
+    with ExitStack() as kept:
+        comparison = Comparison(options, kept.enter_context(scratch_directory()))
         for server in servers:
-            if comparison.peaks:
-                settle_disk(pause=3)
-            comparison.measure(server)
+            comparison.measure(server, kept.enter_context(scratch_directory()))
         comparison.report()
 
 

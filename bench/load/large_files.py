@@ -7,7 +7,8 @@ from pathlib import Path
 
 from load.bodies import MIB, STAMP_BYTES, stamp
 from load.machine import scratch_directory, settle_disk
-from load.small_files import Rate, StoredFile, folders
+from load.rates import Rate
+from load.small_files import StoredFile, folders
 from stores.store import Store, successful
 
 
@@ -16,6 +17,7 @@ class LargeFile:
 
     def __init__(self, source: Path, mib: int) -> None:
         self.source, self.size = source, mib * MIB
+        self.uploaded: dict[Store, StoredFile] = {}
         with source.open("wb") as file:
             file.writelines(os.urandom(MIB) for _ in range(mib))
             file.truncate(self.size - STAMP_BYTES)
@@ -23,7 +25,7 @@ class LargeFile:
     def rate_since(self, started: float) -> Rate:
         return Rate(self.size / 1e6 / (time.perf_counter() - started))
 
-    def upload(self, store: Store) -> tuple[Rate, StoredFile]:
+    def upload(self, store: Store) -> Rate:
         key = f"{next(folders)}/large"
         settle_disk()
         with self.source.open("rb") as source, store.connect() as connection:
@@ -34,9 +36,9 @@ class LargeFile:
             connection.send(stamp(key))
             answer = successful(connection, key).read()
             rate = self.rate_since(started)
-        file = StoredFile(key, store.path_from_answer(key, answer))
-        self.check_bytes(store, file)
-        return rate, file
+        self.uploaded[store] = StoredFile(key, store.path_from_answer(key, answer))
+        self.check_bytes(store, self.uploaded[store])
+        return rate
 
     def check_bytes(self, store: Store, file: StoredFile) -> None:
         with self.source.open("rb") as source, store.connect() as connection:
@@ -46,8 +48,10 @@ class LargeFile:
             if any(answer.read(len(block)) != block for block in blocks) or answer.read() != stamp(file.key):
                 raise RuntimeError(f"{file.key} came back with other bytes than were sent")
 
-    def download(self, store: Store, file: StoredFile) -> Rate:
-        buffer = bytearray(MIB)
+    def download(self, store: Store) -> Rate:
+        if store not in self.uploaded:
+            self.upload(store)
+        file, buffer = self.uploaded[store], bytearray(MIB)
         settle_disk()
         with store.connect() as connection:
             started = time.perf_counter()

@@ -17,7 +17,9 @@ TOOLS = Path(__file__).parents[2] / "scripts/tools.sh"
 def program(name: str) -> str:
     """Its path. scripts/tools.sh installs it if it is missing, or says how to."""
     script = 'source "$1" && "need_$2" >&2 && command -v "$2"'
-    found = subprocess.run(["bash", "-c", script, "bash", TOOLS, name], stdout=subprocess.PIPE, text=True)
+    found = subprocess.run(
+        ["bash", "-c", script, "bash", TOOLS, name], stdout=subprocess.PIPE, text=True, check=False
+    )
     if found.returncode:
         raise SystemExit(found.returncode)
     return found.stdout.strip()
@@ -35,14 +37,14 @@ def scratch_directory() -> Iterator[Path]:
         yield Path(path)
 
 
-def settle_disk(pause: float = 0.2) -> None:
+def settle_disk() -> None:
     """So that a run does not pay for the dirty pages of the one before."""
     os.sync()
-    time.sleep(pause)
+    time.sleep(0.2)
 
 
 def process_tree(pid: int) -> list[int]:
-    listing = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, text=True).stdout
+    listing = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, text=True, check=False).stdout
     return [pid, *(descendant for child in listing.split() for descendant in process_tree(int(child)))]
 
 

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from load.small_files import Rate
-
 
 @dataclass(frozen=True)
 class Target:
@@ -23,10 +21,6 @@ class Target:
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def describe(rate: Rate) -> str:
-    return figure(rate.per_second) + ("" if rate.p99_ms is None else f" (p99 {figure(rate.p99_ms)} ms)")
 
 
 def progress(message: str) -> None:

@@ -2,36 +2,23 @@
 
 import itertools
 import random
-import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from load import wrk
 from load.bodies import KIB, STAMP_BYTES, body, noise, stamp
+from load.rates import Rate
 from stores.store import NotFound, Store
 
 SAMPLES = 20
-MOST_PATHS = 200_000
 folders = (f"run{number}" for number in itertools.count())
-
-
-@dataclass(frozen=True)
-class Rate:
-    per_second: float
-    p99_ms: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class StoredFile:
     key: str
     path: str
-
-
-def median_of(runs: int, measure: Callable[[], Rate]) -> Rate:
-    rates = [measure() for _ in range(runs)]
-    p99s = [rate.p99_ms for rate in rates if rate.p99_ms is not None]
-    return Rate(statistics.median(r.per_second for r in rates), statistics.median(p99s) if p99s else None)
 
 
 def together(summaries: Sequence[wrk.Summary]) -> Rate:
@@ -101,7 +88,7 @@ def download_rate(
     duration: wrk.Duration,
 ) -> Rate:
     def job(replica: Store) -> wrk.Job:
-        paths = (file.path for file in random.sample(files, min(len(files), MOST_PATHS)))
+        paths = (file.path for file in random.sample(files, len(files)))
         return wrk.Job("download.lua", replica.address, connections // len(replicas), paths, replica.headers)
 
     summaries = wrk.run(list(map(job, replicas)), duration)
@@ -109,6 +96,6 @@ def download_rate(
         # wrk takes a redirect or an empty answer for a success.
         if summary.bytes < summary.answers * size:
             raise RuntimeError(f"the answers were shorter than files of {size} bytes: {summary}")
-        for file in random.sample(files, SAMPLES):
+        for file in random.choices(files, k=SAMPLES):
             check_bytes(replica, file, size)
     return together(summaries)

@@ -38,6 +38,8 @@ def start(directory: Path) -> Iterator[Seaweedfs]:
     ]
     with running(command, directory) as pid:
         store = Seaweedfs(f"127.0.0.1:{ports['filer.port']}", pid)
-        # The first write waits for the master's election and makes the volumes.
         once_started(lambda: store.put("first/write", bytes(4096)))
+        # One of the first writes stalls for some 20 seconds while the master makes its volumes.
+        for number in range(50):
+            store.put(f"first/{number}", bytes(4096))
         yield store
