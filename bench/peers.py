@@ -77,7 +77,8 @@ class Comparison:
         size = row.kib * KIB
         if row.direction == "upload":
             return partial(upload_rate, [store], size, row.connections, seconds)
-        return partial(download_rate, [store], stock(store, size), size, row.connections, seconds)
+        files = stock(store, size, 2000 if row.kib <= 4 else 500)
+        return partial(download_rate, [store], files, size, row.connections, seconds)
 
     def measure(self, server: str, directory: Path) -> None:
         starts: dict[str, Callable[[Path], AbstractContextManager[Store]]] = {

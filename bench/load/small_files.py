@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from load import wrk
-from load.bodies import KIB, STAMP_BYTES, body, noise, stamp
+from load.bodies import STAMP_BYTES, body, noise, stamp
 from load.rates import Rate
 from stores.store import NotFound, Store
 
@@ -66,7 +66,7 @@ def check_uploads(store: Store, keys: list[str], size: int, unanswered: int) -> 
         raise RuntimeError(f"{absent} sampled uploads are absent, but only {unanswered} went unanswered")
 
 
-def stock(store: Store, size: int) -> list[StoredFile]:
+def stock(store: Store, size: int, count: int) -> list[StoredFile]:
     """Files to download. Reading each one back also warms the cache."""
     folder = next(folders)
 
@@ -77,7 +77,7 @@ def stock(store: Store, size: int) -> list[StoredFile]:
         return file
 
     with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(add, range(2000 if size <= 4 * KIB else 500)))
+        return list(pool.map(add, range(count)))
 
 
 def download_rate(
