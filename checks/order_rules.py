@@ -55,7 +55,10 @@ class Rules:
             self.synced(directory.parent, made, commit, "every ancestor is durable before the commit")
 
     def written(self, file: str, reply: Reply, state: str = "attached") -> None:
-        naming, commit = first(self.on(file, "create", "link"), f"creation of {file}"), self.commit(file, state)
+        naming, commit = (
+            first(self.on(file, "create", "link"), f"creation of {file}"),
+            self.commit(file, state),
+        )
         require(naming.path.suffix == ".uploading", f"{naming.path} is written without its marker")
         # A link shares bytes that were synced as the original's.
         if naming.kind == "create":
@@ -96,6 +99,8 @@ class Rules:
 
     def purged(self, file: str, reply: Reply) -> None:
         removal = first(self.on(file, "unlink"), f"removal of {file}")
-        self.synced(self.log, self.commit(file, "discarding", "delete"), removal, "a verdict precedes the purge")
+        self.synced(
+            self.log, self.commit(file, "discarding", "delete"), removal, "a verdict precedes the purge"
+        )
         for claim in (self.commit(file, "discarded"), self.answer(reply)):
             self.synced(removal.path.parent, removal, claim, "bytes are gone before anything says so")

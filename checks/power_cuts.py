@@ -18,7 +18,7 @@ from audit import audit, erase_everything, require_nothing_to_review
 from client import Client, require
 from harness import Server, serve
 from volumes import Ext4, ext4
-from workload import AreaUser, Operator, RecordUser, TusUser, User
+from workload import Operator, User, crowd
 
 MENDED = ("promoted", "staging_purged", "restored", "quarantine_purged")
 
@@ -36,8 +36,7 @@ class Deployment:
     def __init__(self, volumes: list[Ext4]) -> None:
         self.volumes = volumes
         self.data, self.store = volumes[0].path / "data", volumes[-1].path / "store"
-        kinds = [RecordUser] * 4 + [TusUser] * 2 + [AreaUser] * 3
-        self.users = [kind(number) for number, kind in enumerate(kinds)] + [Operator()]
+        self.users = crowd()
         self.tally: Counter[str] = Counter()
 
     @contextmanager
@@ -73,10 +72,7 @@ class Deployment:
     def account_for_everything(self, client: Client) -> None:
         states = audit(client, self.data, self.store)
         for user in self.users:
-            lost = [file for file in user.deleted if states.get(file) not in ("retired", "discarding")]
-            require(not lost, f"deletes that cannot be undone: {lost}")
-            back = [file for file in user.erased if states.get(file) not in ("discarded", "discarding")]
-            require(not back, f"erased files that are back: {back}")
+            user.verify_removals(states)
             require(user.changes or isinstance(user, Operator), "a user got nothing done between the cuts")
             self.tally["acknowledged changes"] += user.changes
         print(f"  {dict(self.tally)}\n  rows, all matching the store: {dict(Counter(states.values()))}")
@@ -84,7 +80,9 @@ class Deployment:
 
 def main(cuts: int = 100) -> None:
     with ExitStack() as stack:
-        deployments = [Deployment([stack.enter_context(ext4(8192)) for _ in range(count)]) for count in (1, 2)]
+        deployments = [
+            Deployment([stack.enter_context(ext4(8192)) for _ in range(count)]) for count in (1, 2)
+        ]
         for cut in range(cuts):
             deployments[cut % 2].cut_under_load()
         for deployment in deployments:

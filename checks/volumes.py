@@ -52,6 +52,19 @@ def is_backed_by(descriptor: int, image: Path) -> bool:
 
 
 @contextmanager
+def kept_elsewhere(file: Path) -> Iterator[None]:
+    """Creates `file` as a mount of its own, so that holding it open for writing blocks no remount."""
+    file.parent.mkdir(exist_ok=True)
+    file.touch()
+    with tempfile.NamedTemporaryFile() as elsewhere:
+        run("mount", "--bind", elsewhere.name, file)
+        try:
+            yield
+        finally:
+            run("umount", file)
+
+
+@contextmanager
 def ext4(mebibytes: int) -> Iterator[Ext4]:
     with tempfile.TemporaryDirectory() as scratch:
         volume = Ext4(Path(scratch, "image"), Path(scratch, "mounted"))

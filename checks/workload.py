@@ -46,7 +46,9 @@ class User(ABC):
         return {other: place for other, place in self.acknowledged.items() if other != name}
 
     def remove(self, name: str, file: str, path: str, permanent: bool) -> None:
-        self.change(self.without(name), lambda: self.client.send("DELETE", path + "?permanent=true" * permanent))
+        self.change(
+            self.without(name), lambda: self.client.send("DELETE", path + "?permanent=true" * permanent)
+        )
         (self.erased if permanent else self.deleted).add(file)
 
     def verify(self) -> None:
@@ -55,6 +57,12 @@ class User(ABC):
         expected = f"{self.acknowledged} or, with the unanswered request, {self.unanswered}"
         require(seen in (self.acknowledged, self.unanswered), f"found {seen}, expected {expected}")
         self.acknowledged, self.unanswered = seen, None
+
+    def verify_removals(self, states: dict[str, str]) -> None:
+        lost = [file for file in self.deleted if states.get(file) not in ("retired", "discarding")]
+        require(not lost, f"deletes that cannot be undone: {lost}")
+        back = [file for file in self.erased if states.get(file) not in ("discarded", "discarding")]
+        require(not back, f"erased files that are back: {back}")
 
 
 @dataclass
@@ -87,7 +95,9 @@ class RecordUser(User):
 
     def attach(self) -> None:
         [name] = new_names(1)
-        self.change(self.acknowledged | {name: "file"}, lambda: self.client.upload(f"{self.record}/files", name))
+        self.change(
+            self.acknowledged | {name: "file"}, lambda: self.client.upload(f"{self.record}/files", name)
+        )
 
     def attach_batch(self) -> None:
         names = new_names(3)
@@ -169,7 +179,9 @@ class AreaUser(User):
 
     def entries(self) -> list[tuple[str, dict[str, Any]]]:
         listings = {"live": f"{self.area}/entries", "bin": f"{self.area}/bin"}
-        return [(place, entry) for place, path in listings.items() for entry in self.client.get(path)["items"]]
+        return [
+            (place, entry) for place, path in listings.items() for entry in self.client.get(path)["items"]
+        ]
 
     def act(self) -> None:
         if len(self.acknowledged) <= random.randrange(MOST_FILES):
@@ -184,7 +196,9 @@ class AreaUser(User):
         elif place == "live":
             self.change(self.acknowledged | {name: "bin"}, lambda: self.client.send("DELETE", path))
         else:
-            self.change(self.acknowledged | {name: "live"}, lambda: self.client.send("POST", f"{path}/restore"))
+            self.change(
+                self.acknowledged | {name: "live"}, lambda: self.client.send("POST", f"{path}/restore")
+            )
 
     def look(self) -> View:
         entries = self.entries()
@@ -200,3 +214,8 @@ class Operator(User):
 
     def look(self) -> View:
         return {}
+
+
+def crowd() -> list[User]:
+    kinds = [RecordUser] * 4 + [TusUser] * 2 + [AreaUser] * 3
+    return [kind(number) for number, kind in enumerate(kinds)] + [Operator()]
