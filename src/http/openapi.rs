@@ -20,12 +20,33 @@ pub(super) fn complete(document: &OpenApi) -> Result<Value> {
     });
     document["components"]["schemas"]["Problem"] = serde_json::to_value(Problem::schema())?;
     document["components"]["securitySchemes"] = json!({ "bearer": { "type": "http", "scheme": "bearer", "description": "The admin key, a tenant's key or a token." } });
+    let schemas = document["components"]["schemas"].clone();
+    spell_out_optional_parts(&mut document, &schemas);
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             complete_operation(path, method, operation);
         }
     }
     Ok(document)
+}
+
+/// utoipa describes a flattened `Option` as "this object or null", which an answer without it is neither.
+/// Its properties are listed instead, none of them required.
+fn spell_out_optional_parts(value: &mut Value, schemas: &Value) {
+    for part in value.get_mut("allOf").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some([present, absent]) = part["oneOf"].as_array().map(Vec::as_slice)
+            && absent["type"] == "null"
+            && let Some((_, name)) = present["$ref"].as_str().and_then(|path| path.rsplit_once('/'))
+        {
+            *part = schemas[name].clone();
+            part.as_object_mut().map(|schema| schema.remove("required"));
+        }
+    }
+    match value {
+        Value::Object(members) => members.values_mut().for_each(|it| spell_out_optional_parts(it, schemas)),
+        Value::Array(items) => items.iter_mut().for_each(|it| spell_out_optional_parts(it, schemas)),
+        _ => {}
+    }
 }
 
 fn complete_operation(path: &str, method: &str, operation: &mut Value) {

@@ -248,3 +248,21 @@ fn every_documented_route_has_a_row() {
     }
     assert!(server.with("").get("/docs").is(200).text().contains("swagger"));
 }
+
+#[test]
+fn files_and_entries_fit_their_schemas_without_their_optional_parts() {
+    let server = Deployment::local().serve();
+    let document = server.get("/openapi.json").json(200);
+    let entry = server.request("POST", &format!("{A}/documents?name=a.txt")).bytes("a").send().json(201);
+    let entry = &entry["items"][0];
+    for (name, answer, optional) in [("Entry", entry, "binned_at"), ("File", &entry["file"], "url")] {
+        let parts = document["components"]["schemas"][name]["allOf"].as_array().unwrap();
+        assert!(
+            parts.iter().any(|part| part["properties"].get(optional).is_some()),
+            "{name} lacks {optional}"
+        );
+        for required in parts.iter().filter_map(|part| part["required"].as_array()).flatten() {
+            assert!(answer.get(required.as_str().unwrap()).is_some(), "{answer} lacks {required}");
+        }
+    }
+}
