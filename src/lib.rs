@@ -22,6 +22,8 @@ mod media;
 mod page;
 mod records;
 mod settings;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod tenants;
 mod tracking;

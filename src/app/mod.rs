@@ -23,6 +23,7 @@ use crate::maintenance::reconcile::{self, Counts, Listener, Options};
 use crate::maintenance::{jobs, tenant_erase};
 use crate::records::{self, RecordHolder, Records};
 use crate::settings::Registry;
+use crate::store::SharedStore;
 use crate::tracking::ColumnHolder;
 
 #[derive(Clone)]
@@ -39,7 +40,12 @@ pub(crate) struct Attache {
 
 impl Attache {
     pub async fn open(config: Config, setup: Setup) -> Result<Self> {
-        let (db, store) = open::open(&config, setup).await?;
+        let (db, store) = open::connect(&config, setup).await?;
+        Self::on(config, db, store, setup).await
+    }
+
+    pub async fn on(config: Config, db: Db, store: SharedStore, setup: Setup) -> Result<Self> {
+        open::prepare(&db, &store, setup).await?;
         let mut holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder), Box::new(AreaHolder)];
         if db.dialect() == Dialect::Postgres {
             holders.push(Box::new(ColumnHolder));

@@ -24,13 +24,13 @@ pub(crate) enum Setup {
     Refused,
 }
 
-pub(super) async fn open(config: &Config, setup: Setup) -> Result<(Db, SharedStore)> {
+pub(super) async fn connect(config: &Config, setup: Setup) -> Result<(Db, SharedStore)> {
     let store = open_store(config).await?;
-    // The store first: if it has an id, the database committed that id earlier still.
-    let in_store = store.identity().await?;
     if let DatabaseLocation::Sqlite(path) = config.database()
         && !path.exists()
     {
+        // A replica that starts beside this one may have made both since the first look.
+        let in_store = store.identity().await?.filter(|_| !path.exists());
         check_pairing(&Pairing::default(), in_store.as_deref())?;
         if setup == Setup::Refused {
             return Err(misconfigured(format!(
@@ -39,12 +39,19 @@ pub(super) async fn open(config: &Config, setup: Setup) -> Result<(Db, SharedSto
             )));
         }
     }
-    let db = open_database(config)?;
-    let pairing = Pairing::load(&db).await?;
+    Ok((open_database(config)?, store))
+}
+
+pub(super) async fn prepare(db: &Db, store: &SharedStore, setup: Setup) -> Result<()> {
+    // The store first: if it has an id, the database committed that id earlier still.
+    let mut in_store = store.identity().await?;
+    let pairing = Pairing::load(db).await?;
     // A replica that starts beside this one may have paired the two since the first look.
-    let in_store =
-        if in_store.is_none() { store.identity().await?.filter(|_| pairing.id.is_some()) } else { in_store };
+    if in_store.is_none() && pairing.id.is_some() {
+        in_store = store.identity().await?;
+    }
     check_pairing(&pairing, in_store.as_deref())?;
+
     if !db.is_migrated().await? {
         if setup == Setup::Refused {
             return Err(misconfigured(
@@ -55,12 +62,12 @@ pub(super) async fn open(config: &Config, setup: Setup) -> Result<(Db, SharedSto
     }
     match (pairing.confirmed, setup) {
         (true, _) => {}
-        (false, Setup::Allowed) => pair(&db, &store).await?,
+        (false, Setup::Allowed) => pair(db, store).await?,
         (false, Setup::Refused) => {
             return Err(misconfigured("The database has no store yet. Run `attache serve` first."));
         }
     }
-    Ok((db, store))
+    Ok(())
 }
 
 pub(crate) fn open_database(config: &Config) -> Result<Db> {

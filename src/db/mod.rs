@@ -9,7 +9,7 @@ pub(crate) mod meta;
 mod migrate;
 mod postgres;
 mod postgres_tls;
-mod sqlite;
+pub(crate) mod sqlite;
 mod value;
 
 use std::path::Path;
@@ -29,7 +29,7 @@ pub(crate) enum Dialect {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Mode {
+pub(crate) enum Mode {
     /// Each statement sees the latest commit.
     Read,
     /// All statements see one moment.
@@ -40,10 +40,10 @@ enum Mode {
 }
 
 /// A transaction's body. An error rolls it back.
-type Work = Box<dyn FnOnce(&dyn Connection) -> Result<()> + Send>;
+pub(crate) type Work = Box<dyn FnOnce(&dyn Connection) -> Result<()> + Send>;
 
 #[async_trait::async_trait]
-trait Driver: Send + Sync {
+pub(crate) trait Driver: Send + Sync {
     fn dialect(&self) -> Dialect;
 
     /// Runs `work` to its end even if the returned future is dropped.
@@ -54,7 +54,7 @@ trait Driver: Send + Sync {
     }
 }
 
-trait Connection {
+pub(crate) trait Connection {
     fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     fn query(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<Row>>;
     fn script(&self, sql: &str) -> Result<()>;
@@ -68,12 +68,16 @@ pub(crate) struct Db {
 }
 
 impl Db {
+    pub fn new(driver: impl Driver + 'static, clock: SharedClock) -> Self {
+        Self { driver: Arc::new(driver), clock }
+    }
+
     pub fn sqlite(path: &Path, clock: SharedClock) -> Result<Self> {
-        Ok(Self { driver: Arc::new(sqlite::Sqlite::open(path)?), clock })
+        Ok(Self::new(sqlite::Sqlite::open(path)?, clock))
     }
 
     pub fn postgres(url: &str, clock: SharedClock) -> Result<Self> {
-        Ok(Self { driver: Arc::new(postgres::Postgres::open(url)?), clock })
+        Ok(Self::new(postgres::Postgres::open(url)?, clock))
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -103,7 +103,7 @@ impl Driver for Sqlite {
     }
 }
 
-fn connect(path: &Path, flags: OpenFlags) -> Result<rusqlite::Connection> {
+pub(crate) fn connect(path: &Path, flags: OpenFlags) -> Result<rusqlite::Connection> {
     let connection = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(128);

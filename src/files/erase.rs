@@ -1,6 +1,6 @@
 //! Erasing: a delete that skips the retention.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
@@ -52,7 +52,7 @@ impl Files {
                 let (now, later) = released.split_at(released.len().min(MOST_AT_ONCE));
                 later.chunks(STATEMENT_ROWS).try_for_each(|some| doom(tx, some, cause).map(drop))?;
                 let claim = files.claim(tx, &doom(tx, now, cause)?)?;
-                let spared: Vec<Uuid> = (&HashSet::<Uuid>::from_iter(quarantined.clone())
+                let spared: Vec<Uuid> = (&BTreeSet::<Uuid>::from_iter(quarantined.clone())
                     - &now.iter().copied().collect())
                     .into_iter()
                     .collect();

@@ -91,8 +91,9 @@ impl Batch {
         let mut file = self.start(announced.name.into(), slot).await?;
         let mut sink = self.files.store.create(file.key(), announced.size).await?;
         let streamed = tokio::select! {
-            streamed = self.stream(chunks, &mut *sink, limit) => streamed,
+            biased;
             () = self.lease_lost.cancelled() => Err(lease_lost()),
+            streamed = self.stream(chunks, &mut *sink, limit) => streamed,
         };
         let (sample, hasher) = match streamed {
             Ok(streamed) => streamed,

@@ -1,6 +1,6 @@
 //! The one way in which bytes move: the row says where they belong, and they are put there.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
 use uuid::Uuid;
@@ -15,7 +15,7 @@ const AT_ONCE: usize = 16;
 const ROUNDS: usize = 4;
 
 /// The files that could not be settled, each with its reason.
-pub(crate) type Unsettled = HashMap<Uuid, Error>;
+pub(crate) type Unsettled = BTreeMap<Uuid, Error>;
 
 impl Files {
     /// Moves or purges each file's bytes as its row says, then reads the rows again in case one changed
@@ -26,7 +26,7 @@ impl Files {
             files.iter().map(|file| (file.clone(), file.fate(now))).collect();
         let mut unsettled = Unsettled::new();
         for _ in 0..ROUNDS {
-            let done: HashMap<Uuid, Fate> = pending
+            let done: BTreeMap<Uuid, Fate> = pending
                 .iter()
                 .filter(|(_, fate)| *fate != Fate::Gone)
                 .map(|(file, fate)| (file.id, *fate))
@@ -65,7 +65,7 @@ impl Files {
         }
     }
 
-    async fn changed_since(&self, done: &HashMap<Uuid, Fate>) -> Result<Vec<(File, Fate)>> {
+    async fn changed_since(&self, done: &BTreeMap<Uuid, Fate>) -> Result<Vec<(File, Fate)>> {
         if done.is_empty() {
             return Ok(Vec::new());
         }

@@ -1,6 +1,6 @@
 //! The states of a file, and the only way to change one.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -121,7 +121,7 @@ pub(super) fn transition(
     }
     let sign = i64::from(to.counts_toward_quota()) - i64::from(from.counts_toward_quota());
     if sign != 0 {
-        let mut by_tenant: HashMap<Uuid, (i64, i64)> = HashMap::new();
+        let mut by_tenant: BTreeMap<Uuid, (i64, i64)> = BTreeMap::new();
         for (_, tenant, size) in &moved {
             let (files, bytes) = by_tenant.entry(*tenant).or_default();
             (*files, *bytes) = (*files + sign, *bytes + sign * size);

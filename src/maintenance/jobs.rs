@@ -41,6 +41,7 @@ pub(crate) async fn if_due<T>(
         return Ok(None);
     }
     let outcome = tokio::select! {
+        biased;
         outcome = job => outcome,
         never = keep_lease(db, name, runner) => match never {},
     };

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use crate::clock::Time;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
     pub tenant: Uuid,
     pub file: Uuid,
@@ -13,7 +13,7 @@ pub(crate) struct Key {
 }
 
 /// One of the four names that a file's bytes can have.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Place {
     /// `<key>.uploading`
     Uploading,
