@@ -9,17 +9,20 @@ import sys
 
 import fixed_limits
 import set_limits
-from client import MIB, require
+from client import KIB, MIB, require
 from harness import serve
 from probe import Probe
 
 CAP_MIB = 256
+# The usual 2 MiB for each of 128 threads would take the whole cap without a byte being used.
+STACK_KIB = 512
 
 
 def main(*chosen: str) -> None:
     cases = {case.__name__: case for case in [*fixed_limits.CASES, *set_limits.CASES]}
     refusals: list[float] = []
-    with serve(*set_limits.FLAGS, under=["prlimit", f"--data={CAP_MIB * MIB}"]) as server:
+    capped = ["env", f"RUST_MIN_STACK={STACK_KIB * KIB}", "prlimit", f"--data={CAP_MIB * MIB}"]
+    with serve(*set_limits.FLAGS, under=capped) as server:
         cap = resource.prlimit(server.process.pid, resource.RLIMIT_DATA)
         require(cap == (CAP_MIB * MIB,) * 2, f"the cap is {cap}")
         for name in chosen or cases:
