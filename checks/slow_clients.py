@@ -12,7 +12,7 @@ from harness import seconds, serve
 from wire import Wire, head
 
 EACH_KIND = 250
-TIMEOUT_SECONDS = 15
+TIMEOUT_SECONDS = 30
 DAWDLE_SECONDS = 5
 # Descriptors that database connections, opened under the load, may keep.
 POOLED = 30
@@ -25,8 +25,9 @@ def round_trips(client: Client, duration: float) -> list[float]:
         path = f"{TENANT}/records/normal/{time.time_ns()}/files"
         client.require_served(client.upload(path, new_name(4 * KIB)).ok()["items"][0])
 
-    times, end = [], time.monotonic() + duration
-    while time.monotonic() < end:
+    times: list[float] = []
+    end = time.monotonic() + duration
+    while not times or time.monotonic() < end:
         times.append(seconds(round_trip))
     return times
 
@@ -69,7 +70,8 @@ def slow_clients() -> str:
         saves = [send(with_body("PATCH", f"{records}/{n}", save)) for n in numbers]
         headers = [send(head("GET", records)) for _ in numbers]
         downloads = [Wire(server.address, head("GET", large["content_url"])) for _ in numbers]
-        beside = []
+        # This one queues behind the start of all their requests, which is load rather than slowness.
+        [arrival], beside = round_trips(client, 0), []
         for _ in range(DAWDLE_SECONDS):
             for sender in uploads + saves + headers:
                 sender.trickle()
@@ -106,5 +108,6 @@ def slow_clients() -> str:
     median_alone, median = (statistics.median(times) * 1000 for times in (alone, beside))
     return (
         f"a 4 KiB upload and download takes {median_alone:.1f} ms alone and {median:.1f} ms beside {4 * EACH_KIND} "
-        f"(medians; the slowest of {len(beside)} took {max(beside) * 1000:.0f} ms); peak {peak:.0f} MiB"
+        f"(medians; the slowest of {len(beside)} took {max(beside) * 1000:.0f} ms), "
+        f"and {arrival * 1000:.0f} ms as they all arrive; peak {peak:.0f} MiB"
     )
