@@ -17,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 use crate::app::Attache;
 
 const READ_BUFFER: usize = 256 * 1024;
+/// Connections that may wait to be accepted. A client that finds no room tries again only a second later.
+const BACKLOG: i32 = 4096;
 /// How long requests under way may take to finish after a stop signal.
 const GRACE: Duration = Duration::from_secs(25);
 const LINGER: Duration = Duration::from_secs(30);
@@ -24,6 +26,8 @@ const LINGER_QUIET: Duration = Duration::from_secs(2);
 
 /// Returns after `stop`, when the requests under way have finished or their time is up.
 pub(crate) async fn serve(listener: TcpListener, router: Router, app: &Attache, stop: CancellationToken) {
+    // Binding left room for 128. Listening again only changes that number.
+    let _ = rustix::net::listen(&listener, BACKLOG);
     let tasks = &app.files.tasks;
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())

@@ -1,7 +1,9 @@
 use std::io::Write;
 use std::net::{Shutdown, TcpStream};
+use std::time::Duration;
 
 use base64::Engine;
+use rustix::process::Signal;
 
 use crate::support::fixtures::*;
 use crate::support::*;
@@ -197,4 +199,16 @@ fn the_frameworks_own_errors_are_problems_too() {
     patch(json!({"data": {"b": vec![0; 20_000], "text": "[{,\"".repeat(40_000)}}).to_string()).is(200);
     patch(json!({"data": {"c": vec![0; 20_000]}}).to_string()).says(413, "body_too_large", "30000 values");
     patch(nested(31)).is(200);
+}
+
+#[test]
+fn a_burst_of_connections_waits_for_a_busy_server() {
+    let server = Deployment::local().serve();
+    let address = server.url.trim_start_matches("http://").parse().unwrap();
+    server.get("/healthz").is(200);
+    server.signal(Signal::STOP);
+    let connect = |_| TcpStream::connect_timeout(&address, Duration::from_secs(2)).ok();
+    let waiting: Vec<_> = (0..200).map_while(connect).collect();
+    server.signal(Signal::CONT);
+    assert_eq!(waiting.len(), 200);
 }
