@@ -42,7 +42,7 @@ pub(super) async fn verify(db: &Db, secret: &str) -> Result<(Uuid, Tenant)> {
         "SELECT k.id, {} FROM tenant_keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.hash = ?1",
         tenants::COLUMNS
     );
-    db.read(move |tx| tx.first(&sql, params![hash])).await?.ok_or_else(unknown_credential)
+    db.lookup(move |tx| tx.first(&sql, params![hash])).await?.ok_or_else(unknown_credential)
 }
 
 /// Only the admin may, or a key that has leaked could outlive its revocation through a new one.

@@ -111,7 +111,7 @@ impl Access {
     async fn tenant_for_admin(&self, name: &str, intent: Intent) -> Result<Option<Tenant>> {
         label::check("tenant", name)?;
         let (to_find, to_create) = (name.to_owned(), name.to_owned());
-        let mut tenant = self.db.read(move |tx| tenants::find(tx, &to_find)).await?;
+        let mut tenant = self.db.lookup(move |tx| tenants::find(tx, &to_find)).await?;
         if tenant.is_none() && intent == Intent::Write {
             tenant = Some(self.db.write(move |tx| tenants::find_or_create(tx, &to_create)).await?);
         }

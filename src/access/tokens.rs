@@ -124,7 +124,7 @@ impl Access {
                 .because("The token or link has expired. Ask the application for a new one."));
         }
         self.db
-            .read(move |tx| match epochs(tx, claims.tenant, &claims.subject, claims.key)? {
+            .lookup(move |tx| match epochs(tx, claims.tenant, &claims.subject, claims.key)? {
                 Some((tenant, epochs)) if epochs == claims.epochs => Ok((claims, tenant)),
                 _ => Err(unknown_credential()),
             })

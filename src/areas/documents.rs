@@ -107,7 +107,7 @@ impl Areas {
             let (entry, _) = Tree::read(tx, &area)?.live(id)?.split()?;
             Readable::new(&area.permit, entry.file.ok_or_else(Error::not_found)?)
         };
-        self.files.db.read(open).await
+        self.files.db.lookup(open).await
     }
 
     /// Runs the checks that need no bytes. `check` is told of a repeat, which must get its first answer.

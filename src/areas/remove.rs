@@ -82,9 +82,9 @@ impl Cut {
 
     /// Drops the references. It changes no state.
     pub fn delete_entries(&self, tx: &Tx<'_>) -> Result<()> {
-        self.entries.chunks(STATEMENT_ROWS).try_for_each(|some| {
-            tx.execute("DELETE FROM entries WHERE id IN rarray(?1)", params![some]).map(drop)
-        })
+        self.entries
+            .chunks(STATEMENT_ROWS)
+            .try_for_each(|some| tx.submit("DELETE FROM entries WHERE id IN rarray(?1)", params![some]))
     }
 }
 
@@ -94,7 +94,7 @@ fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal, erasing: bool) -> Resul
     let cut = tree.cut(removal, erasing)?;
     cut.delete_entries(tx)?;
     if matches!(removal, Removal::Area) {
-        tx.execute("DELETE FROM areas WHERE id = ?1", params![tree.id])?;
+        tx.submit("DELETE FROM areas WHERE id = ?1", params![tree.id])?;
     }
     Ok(cut.files)
 }

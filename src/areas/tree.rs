@@ -78,7 +78,7 @@ impl<'a> Tree<'a> {
         if !tree.id.is_max() {
             return Ok(tree);
         }
-        tx.execute(
+        tx.submit(
             "INSERT INTO areas (id, tenant_id, name) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
             params![tx.new_id(), tenant, area.name],
         )?;
@@ -194,7 +194,7 @@ impl<'a> Tree<'a> {
             file,
         };
         let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
-        self.tx.execute(
+        self.tx.submit(
             "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, file_id, size, created_at, updated_at, binned_at, binned_by, binned_path)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9, ?10, ?11, ?12)",
             params![id, self.id, self.key(folder), kind, entry.name, entry.name_key, file, entry.size(), now,
@@ -208,7 +208,7 @@ impl<'a> Tree<'a> {
     pub fn update(&self, entry: &mut Entry) -> Result<()> {
         entry.name_key = folded(&entry.name);
         let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
-        self.tx.execute(
+        self.tx.submit(
             "UPDATE entries SET parent_id = ?2, name = ?3, name_key = ?4, file_id = ?5, size = ?6, updated_at = ?7,
                                 binned_at = ?8, binned_by = ?9, binned_path = ?10, version_of = NULL WHERE id = ?1",
             params![entry.id, self.key(entry.parent), entry.name, entry.name_key, file, entry.size(), entry.updated_at,

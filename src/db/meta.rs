@@ -9,6 +9,6 @@ pub(crate) fn get(tx: &Tx<'_>, key: &str) -> Result<Option<String>> {
 
 /// Stores `value` unless another process came first, and returns what is stored.
 pub(crate) fn get_or_insert(tx: &Tx<'_>, key: &str, value: &str) -> Result<String> {
-    tx.execute("INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT DO NOTHING", params![key, value])?;
+    tx.submit("INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT DO NOTHING", params![key, value])?;
     tx.one("SELECT value FROM meta WHERE key = ?1", params![key])
 }

@@ -8,7 +8,6 @@
 pub(crate) mod meta;
 mod migrate;
 mod postgres;
-mod postgres_tls;
 pub(crate) mod sqlite;
 mod value;
 
@@ -32,6 +31,8 @@ pub(crate) enum Dialect {
 pub(crate) enum Mode {
     /// Each statement sees the latest commit.
     Read,
+    /// The same, and so short that handing it to another thread would cost more.
+    Lookup,
     /// All statements see one moment.
     Snapshot,
     Write,
@@ -57,6 +58,9 @@ pub(crate) trait Driver: Send + Sync {
 pub(crate) trait Connection {
     fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     fn query(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<Row>>;
+    fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.execute(sql, params).map(drop)
+    }
     fn script(&self, sql: &str) -> Result<()>;
     fn lock(&self, name: &str, shared: bool) -> Result<()>;
 }
@@ -94,6 +98,11 @@ impl Db {
 
     pub async fn read<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
         self.run(Mode::Read, body).await
+    }
+
+    /// For a few rows found through an index. On SQLite it runs on the calling thread.
+    pub async fn lookup<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
+        self.run(Mode::Lookup, body).await
     }
 
     /// For several reads that must agree with each other.
@@ -144,6 +153,12 @@ impl Tx<'_> {
     /// Returns how many rows changed.
     pub fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
         self.connection.execute(sql, params)
+    }
+
+    /// For a change whose count nobody needs. PostgreSQL gets it with the next statement or the commit,
+    /// which saves a round trip, and any error comes from there.
+    pub fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.connection.submit(sql, params)
     }
 
     pub fn all<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {

@@ -27,9 +27,8 @@ struct Job {
 }
 
 pub(super) struct Sqlite {
-    path: PathBuf,
     queue: mpsc::Sender<Job>,
-    idle_readers: Arc<Mutex<Vec<rusqlite::Connection>>>,
+    readers: Arc<Readers>,
     reader_slots: Arc<Semaphore>,
 }
 
@@ -56,26 +55,38 @@ impl Sqlite {
             .spawn(move || write_until_closed(&writer, &jobs))
             .map_err(Error::internal)?;
         let reader_slots = Arc::new(Semaphore::new(READERS));
-        Ok(Self { path: path.to_owned(), queue, idle_readers: Arc::default(), reader_slots })
+        let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
+        Ok(Self { queue, readers, reader_slots })
     }
 
     async fn read(&self, mode: Mode, work: Work) -> Result<()> {
         let slot = self.reader_slots.clone().acquire_owned().await.map_err(Error::internal)?;
-        let (idle, path) = (self.idle_readers.clone(), self.path.clone());
+        let readers = self.readers.clone();
         tokio::task::spawn_blocking(move || {
-            let reused = idle.lock().pop();
-            let reader = reused.map_or_else(|| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
-            if mode == Mode::Snapshot {
-                reader.run("BEGIN")?;
-            }
-            let result = work(&reader);
-            if reader.is_autocommit() || reader.run("ROLLBACK").is_ok() {
-                idle.lock().push(reader);
-            }
-            drop(slot);
-            result
+            let _slot = slot;
+            readers.run(mode, work)
         })
         .await?
+    }
+}
+
+struct Readers {
+    path: PathBuf,
+    idle: Mutex<Vec<rusqlite::Connection>>,
+}
+
+impl Readers {
+    fn run(&self, mode: Mode, work: Work) -> Result<()> {
+        let reused = self.idle.lock().pop();
+        let reader = reused.map_or_else(|| connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
+        if mode == Mode::Snapshot {
+            reader.run("BEGIN")?;
+        }
+        let result = work(&reader);
+        if reader.is_autocommit() || reader.run("ROLLBACK").is_ok() {
+            self.idle.lock().push(reader);
+        }
+        result
     }
 }
 
@@ -86,8 +97,11 @@ impl Driver for Sqlite {
     }
 
     async fn run(&self, mode: Mode, work: Work) -> Result<()> {
-        if matches!(mode, Mode::Read | Mode::Snapshot) {
-            return self.read(mode, work).await;
+        match mode {
+            // In WAL mode a reader waits for no writer.
+            Mode::Lookup => return self.readers.run(mode, work),
+            Mode::Read | Mode::Snapshot => return self.read(mode, work).await,
+            Mode::Write | Mode::WriteUnsynced => {}
         }
         let (reply, answer) = oneshot::channel();
         self.queue.send(Job { mode, work, reply }).map_err(Error::internal)?;
@@ -95,7 +109,7 @@ impl Driver for Sqlite {
     }
 
     async fn scrub(&self) -> Result<()> {
-        let path = self.path.clone();
+        let path = self.readers.path.clone();
         let truncate = move || {
             connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?.script("PRAGMA wal_checkpoint(TRUNCATE)")
         };

@@ -13,8 +13,21 @@ pub(crate) enum Value<'a> {
     Integer(i64),
     Text(Cow<'a, str>),
     Id(Uuid),
-    Ids(&'a [Uuid]),
-    Texts(&'a [String]),
+    Ids(Cow<'a, [Uuid]>),
+    Texts(Cow<'a, [String]>),
+}
+
+impl Value<'_> {
+    pub(super) fn to_static(&self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Integer(number) => Value::Integer(*number),
+            Self::Text(text) => Value::Text(text.to_string().into()),
+            Self::Id(id) => Value::Id(*id),
+            Self::Ids(ids) => Value::Ids(ids.to_vec().into()),
+            Self::Texts(texts) => Value::Texts(texts.to_vec().into()),
+        }
+    }
 }
 
 macro_rules! params {
@@ -78,9 +91,9 @@ to_value! {
     str: |text| Value::Text(text.into());
     String: |text| Value::Text(text.into());
     Uuid: |id| Value::Id(*id);
-    [String]: |texts| Value::Texts(texts);
-    [Uuid]: |ids| Value::Ids(ids);
-    Vec<Uuid>: |ids| Value::Ids(ids);
+    [String]: |texts| Value::Texts(texts.into());
+    [Uuid]: |ids| Value::Ids(ids.into());
+    Vec<Uuid>: |ids| Value::Ids(ids.into());
 }
 
 impl<T: ToValue + ?Sized> ToValue for &T {

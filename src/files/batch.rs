@@ -263,7 +263,7 @@ impl Drop for Batch {
 
 fn make_ready(tx: &Tx<'_>, files: &mut [File], expiry: Duration, actor: &str) -> Result<()> {
     for file in files.iter_mut() {
-        tx.execute(
+        tx.submit(
             "UPDATE files SET name = ?2, media_type = ?3, size = ?4, blake3 = ?5 WHERE id = ?1",
             params![file.id, file.name, file.media_type, file.size, file.blake3],
         )?;

@@ -85,7 +85,7 @@ impl Files {
         let held: Vec<Uuid> = found.iter().map(|reference| reference.file).collect();
         unsure.retain(|id| !held.contains(id));
         for reference in &found {
-            tx.execute(
+            tx.submit(
                 "UPDATE files SET holder = ?2, field = ?3, verdict = NULL, doomed = FALSE, attempts = 0, failure = NULL
                  WHERE id = ?1",
                 params![reference.file, reference.holder, reference.field],
@@ -105,7 +105,7 @@ impl Files {
         let (delete, retire): (Vec<&&(Uuid, _, bool)>, Vec<_>) = free.partition(|(.., delete)| *delete);
         condemn(tx, &delete.iter().map(|(id, ..)| *id).collect::<Vec<_>>())?;
         let retire: Vec<Uuid> = retire.iter().map(|(id, ..)| *id).collect();
-        tx.execute("UPDATE files SET verdict = ?2 WHERE id IN rarray(?1)", params![retire, Verdict::Retire])?;
+        tx.submit("UPDATE files SET verdict = ?2 WHERE id IN rarray(?1)", params![retire, Verdict::Retire])?;
         let claimed: Vec<Uuid> = rows.iter().map(|(id, ..)| *id).filter(|id| !unsure.contains(id)).collect();
         let tally = Consumed {
             repaired: repaired.len() as u64,
@@ -154,7 +154,7 @@ impl Files {
                     .collect()
             };
             let (retired, deleted) = (done(Verdict::Retire), done(Verdict::Delete));
-            tx.execute(
+            tx.submit(
                 "UPDATE files SET attempts = 0, failure = NULL WHERE id IN rarray(?1) AND attempts > 0",
                 params![[&retired[..], &deleted].concat()],
             )?;
@@ -197,16 +197,17 @@ impl Files {
 
     /// Stops at the first sign of an outage, so that a silent store costs one timeout and not hundreds.
     pub(super) async fn settle_unless_store_is_down(&self, files: &[File]) -> (Unsettled, bool) {
-        const BETWEEN_PROBES: usize = 32;
+        // A disk syncs once for all that it is given.
+        let between_probes = if self.store.has_markers() { BATCH } else { 32 };
         let mut unsettled = Unsettled::new();
-        for (index, some) in files.chunks(BETWEEN_PROBES).enumerate() {
+        for (index, some) in files.chunks(between_probes).enumerate() {
             let failures = self.settle(some).await;
             let failed = !failures.is_empty();
             unsettled.extend(failures);
             if failed && let Err(error) = self.store.probe().await {
                 tracing::warn!(cause = %error, "cleanup waits for the store");
                 unsettled.extend(
-                    files.iter().skip((index + 1) * BETWEEN_PROBES).map(|file| (file.id, error.clone())),
+                    files.iter().skip((index + 1) * between_probes).map(|file| (file.id, error.clone())),
                 );
                 return (unsettled, true);
             }
@@ -234,15 +235,14 @@ impl Files {
 /// The final verdict. The name and the hash go now, since nothing will need them again.
 pub(super) fn condemn(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
     let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '' WHERE id IN rarray(?1)";
-    if files.is_empty() { Ok(()) } else { tx.execute(sql, params![files, Verdict::Delete]).map(drop) }
+    if files.is_empty() { Ok(()) } else { tx.submit(sql, params![files, Verdict::Delete]) }
 }
 
 fn release(tx: &Tx<'_>, files: &[Uuid], delay: Duration) -> Result<()> {
-    tx.execute(
+    tx.submit(
         "UPDATE files SET claim = NULL, due_at = ?2 WHERE id IN rarray(?1)",
         params![files, tx.now + delay],
     )
-    .map(drop)
 }
 
 /// Returns whether the file has become a dead letter.
@@ -272,5 +272,5 @@ pub(crate) fn retry_dead_letter(tx: &Tx<'_>, file: Uuid) -> Result<()> {
     {
         return Err(Error::not_found());
     }
-    tx.execute("UPDATE files SET attempts = 0 WHERE id = ?1", params![file]).map(drop)
+    tx.submit("UPDATE files SET attempts = 0 WHERE id = ?1", params![file])
 }

@@ -127,7 +127,7 @@ fn set_quarantine(tx: &Tx<'_>, files: &[Uuid], on: bool) -> Result<Vec<File>> {
     let files = &files[..files.len().min(MOST_AT_ONCE)];
     // If this process dies, whoever finds the lease over puts the names back.
     let until = on.then_some(tx.now + LEASE);
-    tx.execute(
+    tx.submit(
         "UPDATE files SET quarantined_until = ?2, settle_at = ?2 WHERE id IN rarray(?1)",
         params![files, until],
     )?;

@@ -185,11 +185,11 @@ pub(crate) fn move_to_field(tx: &Tx<'_>, file: &File, field: &str) -> Result<()>
     if file.field.as_deref() == Some(field) {
         return Ok(());
     }
-    tx.execute("UPDATE files SET field = ?2 WHERE id = ?1", params![file.id, field]).map(drop)
+    tx.submit("UPDATE files SET field = ?2 WHERE id = ?1", params![file.id, field])
 }
 
 /// Changes the row only. The media type stays, because the content decided it.
 pub(crate) fn rename(tx: &Tx<'_>, file: &mut File, name: FileName) -> Result<()> {
     file.name = name.into();
-    tx.execute("UPDATE files SET name = ?2 WHERE id = ?1", params![file.id, file.name]).map(drop)
+    tx.submit("UPDATE files SET name = ?2 WHERE id = ?1", params![file.id, file.name])
 }

@@ -70,11 +70,10 @@ impl Attempt {
     }
 
     pub(super) fn remember(&self, tx: &Tx<'_>, answer: &Value) -> Result<()> {
-        tx.execute(
+        tx.submit(
             "INSERT INTO idempotency (tenant_id, key_hash, fingerprint, answer, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
             params![self.key.tenant, self.key.hash, self.fingerprint, answer.to_string(), tx.now],
         )
-        .map(drop)
     }
 }
 
@@ -83,9 +82,9 @@ fn digest(value: &impl Serialize) -> Result<String> {
 }
 
 pub(crate) fn forget_old(tx: &Tx<'_>) -> Result<()> {
-    tx.execute("DELETE FROM idempotency WHERE created_at < ?1", params![tx.now - DAY]).map(drop)
+    tx.submit("DELETE FROM idempotency WHERE created_at < ?1", params![tx.now - DAY])
 }
 
 pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.execute("DELETE FROM idempotency WHERE tenant_id = ?1", params![tenant]).map(drop)
+    tx.submit("DELETE FROM idempotency WHERE tenant_id = ?1", params![tenant])
 }

@@ -63,10 +63,9 @@ pub(crate) fn any_live_lease(tx: &Tx<'_>) -> Result<bool> {
 
 /// For a process that is alone on the store, and so knows that these files' writers are dead.
 pub(crate) fn break_leases(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
-    tx.execute("UPDATE files SET quarantined_until = NULL WHERE id IN rarray(?1)", params![files])?;
-    tx.execute(
+    tx.submit("UPDATE files SET quarantined_until = NULL WHERE id IN rarray(?1)", params![files])?;
+    tx.submit(
         "UPDATE files SET due_at = ?2 WHERE id IN rarray(?1) AND state = 'preparing'",
         params![files, tx.now],
     )
-    .map(drop)
 }

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::{StreamExt, stream};
 use uuid::Uuid;
 
 use super::{BATCH, COLUMNS, Fate, File, Files, load};
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::store::Place;
+use crate::store::{Move, Place};
 
-const AT_ONCE: usize = 16;
 /// A row that changes more often than this is being settled by whoever changes it.
 const ROUNDS: usize = 4;
 
@@ -31,13 +29,12 @@ impl Files {
                 .filter(|(_, fate)| *fate != Fate::Gone)
                 .map(|(file, fate)| (file.id, *fate))
                 .collect();
-            let moves = pending
-                .into_iter()
-                .map(|(file, fate)| async move { (file.id, self.obey(&file, fate).await) });
-            for (file, outcome) in stream::iter(moves).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+            let moves: Vec<Move> = pending.iter().filter_map(|(file, fate)| move_for(file, *fate)).collect();
+            for (Move { key, .. }, outcome) in moves.iter().zip(self.store.carry_out(moves.clone()).await) {
                 match outcome {
-                    Ok(()) => unsettled.remove(&file),
-                    Err(error) => unsettled.insert(file, error),
+                    Ok(true) => unsettled.remove(&key.file),
+                    Ok(false) => unsettled.insert(key.file, bytes_missing()),
+                    Err(error) => unsettled.insert(key.file, error),
                 };
             }
             match self.changed_since(&done).await {
@@ -52,25 +49,14 @@ impl Files {
         unsettled
     }
 
-    async fn obey(&self, file: &File, fate: Fate) -> Result<()> {
-        let key = file.key();
-        if file.has_thumbnail() && matches!(fate, Fate::Gone | Fate::At(Place::Retired)) {
-            self.store.purge_thumbnails(key).await?;
-        }
-        match fate {
-            Fate::Undecided => Ok(()),
-            Fate::Gone => self.store.purge(key).await,
-            Fate::At(place) if self.store.relocate(key, place).await? => Ok(()),
-            Fate::At(_) => Err(bytes_missing()),
-        }
-    }
-
     async fn changed_since(&self, done: &BTreeMap<Uuid, Fate>) -> Result<Vec<(File, Fate)>> {
         if done.is_empty() {
             return Ok(Vec::new());
         }
         let ids: Vec<Uuid> = done.keys().copied().collect();
-        let (rows, now) = self.db.read(move |tx| Ok((load(tx, &ids)?, tx.now))).await?;
+        let reload = move |tx: &Tx<'_>| Ok((load(tx, &ids)?, tx.now));
+        let (rows, now) =
+            if done.len() == 1 { self.db.lookup(reload).await? } else { self.db.read(reload).await? };
         let fates = rows.into_iter().map(|file| (file.fate(now), file));
         Ok(fates
             .filter(|(fate, file)| done.get(&file.id) != Some(fate))
@@ -116,8 +102,18 @@ impl Files {
     }
 }
 
+fn move_for(file: &File, fate: Fate) -> Option<Move> {
+    let to = match fate {
+        Fate::Undecided => return None,
+        Fate::At(place) => Some(place),
+        Fate::Gone => None,
+    };
+    let purge_thumbnails = file.has_thumbnail() && matches!(to, None | Some(Place::Retired));
+    Some(Move { key: file.key(), to, purge_thumbnails })
+}
+
 pub(super) fn defer(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
-    tx.execute("UPDATE files SET settle_at = ?2 WHERE id IN rarray(?1)", params![files, tx.now]).map(drop)
+    tx.submit("UPDATE files SET settle_at = ?2 WHERE id IN rarray(?1)", params![files, tx.now])
 }
 
 pub(super) fn bytes_missing() -> Error {

@@ -170,7 +170,7 @@ mod tests {
                     ALLOWED.split_whitespace().any(|pair| pair == format!("{}>{}", from.name(), to.name()));
                 for &actual in State::ALL {
                     let id = tx.new_id();
-                    tx.execute(
+                    tx.submit(
                         "INSERT INTO files (id, tenant_id, state, staged, created_at, changed_at, history)
                          VALUES (?1, ?1, ?2, FALSE, 0, 0, '')",
                         params![id, actual],

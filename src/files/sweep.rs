@@ -66,7 +66,7 @@ fn end_retention(tx: &Tx<'_>) -> Result<usize> {
         );
         let over: Vec<Uuid> =
             tx.all(&sql, params![tx.now - DAY * group.value as u32, group.tenants, BATCH])?;
-        tx.execute("UPDATE files SET doomed = TRUE WHERE id IN rarray(?1)", params![over])?;
+        tx.submit("UPDATE files SET doomed = TRUE WHERE id IN rarray(?1)", params![over])?;
         moved += transition(
             tx,
             &over,

@@ -15,11 +15,10 @@ pub(crate) struct Usage {
 }
 
 pub(super) fn add(tx: &Tx<'_>, tenant: Uuid, files: i64, bytes: i64) -> Result<()> {
-    tx.execute(
+    tx.submit(
         "INSERT INTO usage (tenant_id, files, bytes) VALUES (?1, ?2, ?3)",
         params![tenant, files, bytes],
     )
-    .map(drop)
 }
 
 pub(crate) fn of(tx: &Tx<'_>, tenant: Uuid) -> Result<Usage> {

@@ -30,7 +30,7 @@ pub(crate) async fn if_due<T>(
 ) -> Result<Option<T>> {
     let runner = db.new_id();
     let take = move |tx: &Tx<'_>| {
-        tx.execute("INSERT INTO jobs (name) VALUES (?1) ON CONFLICT DO NOTHING", params![name])?;
+        tx.submit("INSERT INTO jobs (name) VALUES (?1) ON CONFLICT DO NOTHING", params![name])?;
         tx.execute(
             "UPDATE jobs SET runner = ?2, lease_until = ?3
              WHERE name = ?1 AND lease_until <= ?4 AND (?6 OR COALESCE(finished_at, 0) <= ?5)",
@@ -74,12 +74,11 @@ async fn set_lease(db: &Db, name: &'static str, runner: Uuid, span: Duration) ->
 }
 
 pub(crate) fn record(tx: &Tx<'_>, name: &str, report: &impl Serialize) -> Result<()> {
-    tx.execute(
+    tx.submit(
         "INSERT INTO jobs (name, finished_at, report) VALUES (?1, ?2, ?3)
          ON CONFLICT (name) DO UPDATE SET finished_at = excluded.finished_at, report = excluded.report",
         params![name, tx.now, serde_json::to_string(report)?],
     )
-    .map(drop)
 }
 
 pub(super) fn last_runs(tx: &Tx<'_>) -> Result<BTreeMap<String, LastRun>> {

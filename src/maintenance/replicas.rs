@@ -11,19 +11,18 @@ pub(crate) const HEARTBEAT: Duration = Duration::from_secs(15);
 const SILENT_TOO_LONG: Duration = HEARTBEAT.saturating_mul(4);
 
 pub(crate) fn beat(tx: &Tx<'_>, replica: Uuid) -> Result<()> {
-    tx.execute(
+    tx.submit(
         "INSERT INTO replicas (id, seen_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at",
         params![replica, tx.now],
     )
-    .map(drop)
 }
 
 pub(crate) fn leave(tx: &Tx<'_>, replica: Uuid) -> Result<()> {
-    tx.execute("DELETE FROM replicas WHERE id = ?1", params![replica]).map(drop)
+    tx.submit("DELETE FROM replicas WHERE id = ?1", params![replica])
 }
 
 pub(super) fn forget_dead(tx: &Tx<'_>) -> Result<()> {
-    tx.execute("DELETE FROM replicas WHERE seen_at < ?1", params![tx.now - SILENT_TOO_LONG]).map(drop)
+    tx.submit("DELETE FROM replicas WHERE seen_at < ?1", params![tx.now - SILENT_TOO_LONG])
 }
 
 pub(super) fn count(tx: &Tx<'_>) -> Result<u64> {

@@ -86,7 +86,7 @@ fn drop_record(tx: &Tx<'_>, target: &Target) -> Result<Vec<Uuid>> {
     let (record, _) = Record::lock(tx, target)?;
     let held: Vec<Uuid> = record.files().map(|file| file.id).collect();
     record.unlink(tx, &held)?;
-    tx.execute(
+    tx.submit(
         "DELETE FROM records WHERE tenant_id = ?1 AND type = ?2 AND id = ?3",
         params![record.tenant, record.kind, record.id],
     )?;

@@ -14,6 +14,7 @@ use crate::clock::Time;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::{self, File, FileView, Readable};
+use crate::label;
 use crate::settings::Settings;
 
 /// A record that was never written is the default one.
@@ -180,29 +181,27 @@ impl Record {
 
     /// Appends references to a field. It changes no state.
     pub fn link(&self, tx: &Tx<'_>, field: &str, file: Uuid) -> Result<()> {
-        tx.execute(
+        tx.submit(
             "INSERT INTO record_files (file_id, tenant_id, type, record_id, field, position)
              SELECT ?1, ?2, ?3, ?4, ?5, COALESCE(MAX(position), 0) + 1 FROM record_files
              WHERE tenant_id = ?2 AND type = ?3 AND record_id = ?4 AND field = ?5",
             params![file, self.tenant, self.kind, self.id, field],
         )
-        .map(drop)
     }
 
     /// Drops references. It changes no state.
     pub fn unlink(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
         let sql = "DELETE FROM record_files WHERE file_id IN rarray(?1)";
-        if files.is_empty() { Ok(()) } else { tx.execute(sql, params![files]).map(drop) }
+        if files.is_empty() { Ok(()) } else { tx.submit(sql, params![files]) }
     }
 
     /// Stores `data` under the next revision.
     pub fn touch(&self, tx: &Tx<'_>) -> Result<()> {
-        tx.execute(
+        tx.submit(
             "INSERT INTO records (tenant_id, type, id, revision, created_at, data) VALUES (?1, ?2, ?3, 1, ?4, ?5)
              ON CONFLICT (tenant_id, type, id) DO UPDATE SET revision = records.revision + 1, data = excluded.data",
             params![self.tenant, self.kind, self.id, tx.now, self.data],
         )
-        .map(drop)
     }
 
     /// A permit for some fields shows those alone, and no data.
@@ -257,7 +256,7 @@ impl Records {
 
     pub async fn open(&self, target: Target, file: Uuid) -> Result<Readable> {
         let permit = target.permit(Right::Read)?;
-        let file = self.files.db.read(move |tx| held_file(tx, &target, file)).await?;
+        let file = self.files.db.lookup(move |tx| held_file(tx, &target, file)).await?;
         Readable::new(&permit, file.ok_or_else(Error::not_found)?)
     }
 
@@ -268,7 +267,16 @@ impl Records {
 
     pub async fn open_first(&self, target: Target, field: &str) -> Result<Readable> {
         let permit = target.permit(Right::Read)?;
-        let record = self.files.db.read(move |tx| Record::load(tx, &target)).await?;
-        Readable::new(&permit, record.files_in(field).first().cloned().ok_or_else(Error::not_found)?)
+        let sql = format!(
+            "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
+             WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id = ?3 AND r.field = ?4
+             ORDER BY r.position LIMIT 1",
+            files::COLUMNS
+        );
+        let field =
+            label::check("field", field).map(|()| field.to_owned()).map_err(|_| Error::not_found())?;
+        let first =
+            move |tx: &Tx<'_>| tx.first(&sql, params![target.caller.tenant(), target.kind, target.id, field]);
+        Readable::new(&permit, self.files.db.lookup(first).await?.ok_or_else(Error::not_found)?)
     }
 }

@@ -108,7 +108,7 @@ pub(crate) fn declare(
                 .at(field));
         }
     }
-    tx.execute(
+    tx.submit(
         "INSERT INTO record_types (name, fields) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET fields = excluded.fields",
         params![name, serde_json::to_string(&fields)?],
     )?;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use uuid::Uuid;
 
-use super::{ByteStream, Found, Key, Place, Sink, Store};
+use super::{ByteStream, Found, Key, Move, Place, Sink, Store};
 use crate::error::Result;
 use crate::failpoint;
 
@@ -57,6 +57,21 @@ impl<S: Store> Store for Faulty<S> {
     async fn purge(&self, key: Key) -> Result<()> {
         gate("store.purge", key.file).await?;
         self.0.purge(key).await
+    }
+
+    async fn carry_out(&self, moves: Vec<Move>) -> Vec<Result<bool>> {
+        let (mut gates, mut passed) = (Vec::new(), Vec::new());
+        for one in moves {
+            let gate =
+                gate(if one.to.is_some() { "store.relocate" } else { "store.purge" }, one.key.file).await;
+            passed.extend(gate.is_ok().then_some(one));
+            gates.push(gate);
+        }
+        let mut outcomes = self.0.carry_out(passed).await.into_iter();
+        gates
+            .into_iter()
+            .filter_map(|gate| gate.map_or_else(|error| Some(Err(error)), |()| outcomes.next()))
+            .collect()
     }
 
     async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {

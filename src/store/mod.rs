@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
 use uuid::Uuid;
 
 pub(crate) use self::disk::Disk;
@@ -27,6 +28,7 @@ pub(crate) type SharedStore = Arc<dyn Store>;
 /// The object that holds the id which a store shares with its database.
 const IDENTITY: &str = "attache-store-id";
 const PROBE: &str = "attache-store-id.probe";
+const MOVES_AT_ONCE: usize = 16;
 
 /// One thing that a scan met.
 #[derive(Debug)]
@@ -50,6 +52,15 @@ impl Found {
             _ => Self::Stranger(path),
         }
     }
+}
+
+/// Where one file's bytes are to be.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Move {
+    pub key: Key,
+    /// `None` purges them.
+    pub to: Option<Place>,
+    pub purge_thumbnails: bool,
 }
 
 /// A new file's bytes on their way in. Until `finish` returns, nothing is promised.
@@ -91,6 +102,20 @@ pub(crate) trait Store: Send + Sync {
 
     /// Removes every name, and any unfinished write.
     async fn purge(&self, key: Key) -> Result<()>;
+
+    /// Relocates or purges many files, and answers for each in turn as `relocate` does.
+    async fn carry_out(&self, moves: Vec<Move>) -> Vec<Result<bool>> {
+        let one = async |Move { key, to, purge_thumbnails }| {
+            if purge_thumbnails {
+                self.purge_thumbnails(key).await?;
+            }
+            match to {
+                Some(place) => self.relocate(key, place).await,
+                None => self.purge(key).await.map(|()| true),
+            }
+        };
+        stream::iter(moves).map(one).buffered(MOVES_AT_ONCE).collect().await
+    }
 
     async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>>;
 

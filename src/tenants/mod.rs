@@ -36,7 +36,7 @@ pub(crate) fn find(tx: &Tx<'_>, name: &str) -> Result<Option<Tenant>> {
 }
 
 pub(crate) fn find_or_create(tx: &Tx<'_>, name: &str) -> Result<Tenant> {
-    tx.execute(
+    tx.submit(
         "INSERT INTO tenants (id, name, created_at) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
         params![tx.new_id(), name, tx.now],
     )?;
@@ -66,7 +66,7 @@ pub(crate) fn being_erased() -> Error {
 pub(crate) fn close(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
     tx.exists("SELECT id FROM tenants WHERE id = ?1 FOR UPDATE", params![tenant])?;
     let close = "UPDATE tenants SET erasing_since = ?2 WHERE id = ?1 AND erasing_since IS NULL";
-    tx.execute(close, params![tenant, tx.now]).map(drop)
+    tx.submit(close, params![tenant, tx.now])
 }
 
 pub(crate) fn closed(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
@@ -74,5 +74,5 @@ pub(crate) fn closed(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
 }
 
 pub(crate) fn forget(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.execute("DELETE FROM tenants WHERE id = ?1", params![tenant]).map(drop)
+    tx.submit("DELETE FROM tenants WHERE id = ?1", params![tenant])
 }

@@ -46,7 +46,7 @@ impl Files {
             if size.is_some_and(|size| size > progress.length - offset) {
                 return Err(too_long(progress.length));
             }
-            tx.execute("UPDATE resumables SET writer = ?2 WHERE id = ?1", params![id, writer])?;
+            tx.submit("UPDATE resumables SET writer = ?2 WHERE id = ?1", params![id, writer])?;
             Ok((upload, progress))
         };
         let (upload, progress) = self.db.write_unsynced(take_over).await?;
@@ -113,11 +113,11 @@ impl Appending<'_> {
             if tx.execute(sql, params![id, writer, received, piece.size])? == 0 {
                 return Err(wrong_offset());
             }
-            tx.execute(
+            tx.submit(
                 "INSERT INTO pieces (resumable_id, start, file_id) VALUES (?1, ?2, ?3)",
                 params![id, received, piece.id],
             )?;
-            tx.execute("UPDATE files SET due_at = ?2 WHERE id = ?1", params![piece.id, expires_at])?;
+            tx.submit("UPDATE files SET due_at = ?2 WHERE id = ?1", params![piece.id, expires_at])?;
             Ok(Vec::<Uuid>::new())
         };
         batch.commit(vec![piece], None, checkpoint).await
@@ -147,7 +147,7 @@ impl Appending<'_> {
         let complete = move |tx: &Tx<'_>, new: &[File]| {
             let (whole, actor) = (the_one(new)?, caller.actor());
             incomplete(tx, &caller, id, true)?.ok_or_else(no_such_upload)?;
-            tx.execute(
+            tx.submit(
                 "UPDATE resumables SET file_id = ?2, received = length, name = '', expires_at = ?3 WHERE id = ?1",
                 params![id, whole.id, whole.due_at],
             )?;

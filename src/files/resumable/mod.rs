@@ -94,7 +94,7 @@ impl Files {
             slot.blame(check_size(length, batch.size_limit(&slot.rules)).and_then(|()| batch.spend(length)))?;
             let (id, expires_at) = (tx.new_id(), tx.now + settings::expiry(&batch.settings));
             let accept = serde_json::to_string(&slot.rules.accept.into_patterns())?;
-            tx.execute(
+            tx.submit(
                 "INSERT INTO resumables (id, tenant_id, uploader, name, field, accept, length, expires_at)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
                 params![
@@ -130,7 +130,7 @@ impl Files {
                     (!whole.is_empty()).then_some(whole).ok_or_else(no_such_upload)?
                 }
             };
-            tx.execute("DELETE FROM resumables WHERE id = ?1", params![id])?;
+            tx.submit("DELETE FROM resumables WHERE id = ?1", params![id])?;
             load(tx, &given_up)
         };
         let given_up: Vec<File> = self.db.write(cancel).await?;
@@ -141,9 +141,9 @@ impl Files {
 
 /// Their pieces expire by themselves, like any staged file.
 pub(crate) fn forget_expired(tx: &Tx<'_>) -> Result<()> {
-    tx.execute("DELETE FROM resumables WHERE expires_at <= ?1", params![tx.now]).map(drop)
+    tx.submit("DELETE FROM resumables WHERE expires_at <= ?1", params![tx.now])
 }
 
 pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.execute("DELETE FROM resumables WHERE tenant_id = ?1", params![tenant]).map(drop)
+    tx.submit("DELETE FROM resumables WHERE tenant_id = ?1", params![tenant])
 }

@@ -1,6 +1,8 @@
 //! A directory as the store.
 
+mod moves;
 mod names;
+mod read;
 mod root;
 mod scan;
 mod sink;
@@ -8,7 +10,6 @@ mod sink;
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -20,13 +21,13 @@ use rustix::fs::{Mode, OFlags, openat};
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
+use self::moves::Moves;
 use self::root::Root;
-use super::{ByteStream, Found, IDENTITY, Key, Place, Sink, Store, THUMBNAIL_SLOTS};
+use super::{ByteStream, Found, IDENTITY, Key, Move, Place, Sink, Store};
 use crate::error::{Code, Error, Result};
 
 /// Every process holds a lock on this file, which the kernel releases when the process dies.
 const LOCK: &str = "attache.lock";
-const READ_SIZE: u64 = 256 * 1024;
 
 pub(crate) struct Disk {
     path: PathBuf,
@@ -55,6 +56,13 @@ impl Disk {
         let root = self.root()?;
         spawn_blocking(move || call(&root)).await?.map_err(store_error)
     }
+
+    async fn moves<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Moves<'_>) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.blocking(move |root| Moves::run(root, work)).await
+    }
 }
 
 #[async_trait]
@@ -63,8 +71,8 @@ impl Store for Disk {
         true
     }
 
-    async fn create(&self, key: Key, _expected_size: Option<u64>) -> Result<Box<dyn Sink>> {
-        Ok(Box::new(sink::DiskSink::new(self.root()?, key)))
+    async fn create(&self, key: Key, expected_size: Option<u64>) -> Result<Box<dyn Sink>> {
+        Ok(Box::new(sink::DiskSink::new(self.root()?, key, expected_size)))
     }
 
     async fn copy(&self, from: Key, place: Place, to: Key, _size: u64) -> Result<bool> {
@@ -75,36 +83,34 @@ impl Store for Disk {
         self.blocking(move |root| Ok(root.file(&key.path(place))?.map(|(_, size)| size))).await
     }
 
-    async fn read(&self, key: Key, place: Place, mut range: Range<u64>) -> Result<Option<ByteStream>> {
-        // The first block comes with the open, so a small file costs one trip to a blocking thread.
-        let opened = self.blocking(move |root| {
-            let Some((file, size)) = root.file(&key.path(place))? else { return Ok(None) };
-            if size < range.end {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            Ok(Some((read_block(&file, &mut range)?, file, range)))
-        });
-        let Some((first, file, rest)) = opened.await? else { return Ok(None) };
-        let rest = stream::try_unfold((file, rest), |(file, mut range)| async move {
-            if range.is_empty() {
-                return Ok(None);
-            }
-            let read = move || Ok(Some((read_block(&file, &mut range)?, (file, range))));
-            spawn_blocking(read).await?.map_err(store_error)
-        });
-        Ok(Some(stream::iter([Ok(first)]).chain(rest).boxed()))
+    async fn read(&self, key: Key, place: Place, range: Range<u64>) -> Result<Option<ByteStream>> {
+        let path = key.path(place);
+        let file = match self.root()?.cached_file(&path) {
+            Some(file) => Some(file),
+            None => self.blocking(move |root| root.file(&path)).await?,
+        };
+        let Some(file) = file else { return Ok(None) };
+        read::stream(file, range).await.map(Some)
     }
 
     async fn relocate(&self, key: Key, place: Place) -> Result<bool> {
-        self.blocking(move |root| names::relocate(root, key, place)).await
+        self.moves(move |moves| moves.relocate(key, place)).await
     }
 
     async fn remove(&self, key: Key, place: Place) -> Result<()> {
-        self.blocking(move |root| names::remove(root, key, &[place])).await
+        self.moves(move |moves| moves.remove(key, &[place])).await
     }
 
     async fn purge(&self, key: Key) -> Result<()> {
-        self.blocking(move |root| names::remove(root, key, &Place::ALL)).await
+        self.moves(move |moves| moves.remove(key, &Place::ALL)).await
+    }
+
+    async fn carry_out(&self, all: Vec<Move>) -> Vec<Result<bool>> {
+        let count = all.len();
+        let each = self.moves(|moves| {
+            Ok(all.into_iter().map(|one| moves.carry_out(one).map_err(store_error)).collect())
+        });
+        each.await.unwrap_or_else(|error| vec![Err(error); count])
     }
 
     async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
@@ -121,8 +127,7 @@ impl Store for Disk {
     }
 
     async fn purge_thumbnails(&self, key: Key) -> Result<()> {
-        let names = (0..THUMBNAIL_SLOTS).map(move |slot| key.thumbnail_name(slot));
-        self.blocking(move |root| names::remove_from(root, &key.directory(Place::Live), names)).await
+        self.moves(move |moves| moves.purge_thumbnails(key)).await
     }
 
     async fn tidy(&self, tenant: Uuid) -> Result<()> {
@@ -189,13 +194,6 @@ fn open_lock(root: &Root) -> io::Result<File> {
     Ok(open(OFlags::RDWR | OFlags::CREATE)
         .or_else(|refusal| open(OFlags::RDONLY).map_err(|_| refusal))?
         .into())
-}
-
-fn read_block(file: &File, range: &mut Range<u64>) -> io::Result<Bytes> {
-    let mut block = vec![0; (range.end - range.start).min(READ_SIZE) as usize];
-    file.read_exact_at(&mut block, range.start)?;
-    range.start += block.len() as u64;
-    Ok(block.into())
 }
 
 fn store_error(error: io::Error) -> Error {

@@ -1,49 +1,21 @@
-//! Moving, linking and removing a file's names. Everything here blocks.
+//! Linking and removing single names, and the store's own small files. Everything here blocks.
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::fs::{AtFlags, Dir, RenameFlags, fsync, linkat, renameat_with, unlinkat};
+use rustix::fs::{AtFlags, Dir, RenameFlags, linkat, renameat_with, unlinkat};
 use rustix::io::Errno;
 use uuid::Uuid;
 
 use super::root::{Root, create_file, has_file, optional, subdirectory, sync_new_file};
 use crate::store::{IDENTITY, Key, PREFIXES, PROBE, Place};
 
-/// The directory in which `key` has a plain file at `place`.
-fn locate(root: &Root, key: Key, place: Place) -> io::Result<Option<OwnedFd>> {
-    let Some(directory) = root.directory(&key.directory(place))? else { return Ok(None) };
-    Ok(has_file(&directory, &key.file_name(place))?.then_some(directory))
-}
-
-pub(super) fn relocate(root: &Root, key: Key, to: Place) -> io::Result<bool> {
-    // Twice, because another process may move the bytes past this search.
-    for from in Place::ALL.into_iter().chain(Place::ALL) {
-        let Some(source) = locate(root, key, from)? else { continue };
-        if from == to {
-            // Whoever moved it here may have died before syncing.
-            fsync(&source)?;
-            return Ok(true);
-        }
-        let target = root.durable_directory(&key.directory(to))?;
-        match rename_without_replacing(&source, &key.file_name(from), &target, &key.file_name(to)) {
-            Err(Errno::NOENT) => continue,
-            Err(Errno::EXIST) => return has_file(&target, &key.file_name(to)),
-            renamed => renamed?,
-        }
-        // A promotion that a power cut undoes is made again from the row, so it is worth no sync.
-        if (from, to) != (Place::Uploading, Place::Live) {
-            fsync(&target)?;
-        }
-        if from == Place::Retired || to == Place::Retired {
-            fsync(&source)?;
-        }
-        return Ok(true);
-    }
-    Ok(false)
-}
-
-fn rename_without_replacing(source: impl AsFd, old: &str, target: impl AsFd, new: &str) -> Result<(), Errno> {
+pub(super) fn rename_without_replacing(
+    source: impl AsFd,
+    old: &str,
+    target: impl AsFd,
+    new: &str,
+) -> Result<(), Errno> {
     match renameat_with(&source, old, &target, new, RenameFlags::NOREPLACE) {
         // NFS lacks the flag. A link refuses to replace as well.
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
@@ -55,7 +27,10 @@ fn rename_without_replacing(source: impl AsFd, old: &str, target: impl AsFd, new
 }
 
 pub(super) fn copy(root: &Root, from: Key, place: Place, to: Key) -> io::Result<bool> {
-    let Some(source) = locate(root, from, place)? else { return Ok(false) };
+    let source = match root.directory(&from.directory(place))? {
+        Some(source) if has_file(&source, &from.file_name(place))? => source,
+        _ => return Ok(false),
+    };
     let target = root.durable_directory(&to.directory(Place::Uploading))?;
     let name = to.file_name(Place::Uploading);
     match linkat(&source, from.file_name(place), &target, &name, AtFlags::empty()) {
@@ -76,29 +51,7 @@ pub(super) fn copy(root: &Root, from: Key, place: Place, to: Key) -> io::Result<
     Ok(true)
 }
 
-pub(super) fn remove(root: &Root, key: Key, places: &[Place]) -> io::Result<()> {
-    for neighbours in places.chunk_by(|a, b| (*a == Place::Retired) == (*b == Place::Retired)) {
-        remove_from(
-            root,
-            &key.directory(neighbours[0]),
-            neighbours.iter().map(|place| key.file_name(*place)),
-        )?;
-    }
-    Ok(())
-}
-
-pub(super) fn remove_from(
-    root: &Root,
-    path: &str,
-    mut names: impl Iterator<Item = String>,
-) -> io::Result<()> {
-    let Some(directory) = root.directory(path)? else { return Ok(()) };
-    names.try_for_each(|name| unlink(&directory, &name))?;
-    // Also when nothing was there: whoever removed it may have died before syncing.
-    Ok(fsync(&directory)?)
-}
-
-fn unlink(directory: &OwnedFd, name: &str) -> io::Result<()> {
+pub(super) fn unlink(directory: &OwnedFd, name: &str) -> io::Result<()> {
     if has_file(directory, name)? {
         optional(unlinkat(directory, name, AtFlags::empty()))?;
     }

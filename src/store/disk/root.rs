@@ -13,6 +13,8 @@ use rustix::io::Errno;
 /// The cache of synced directories starts afresh at this size.
 const REMEMBERED_DIRECTORIES: usize = 4096;
 const DIRECTORY: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+/// Without NONBLOCK, opening a named pipe would wait for ever.
+const FILE: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub(super) struct Root {
     path: PathBuf,
@@ -42,16 +44,26 @@ impl Root {
     }
 
     pub fn directory(&self, path: &str) -> io::Result<Option<OwnedFd>> {
+        match self.open_in_one_step(path, DIRECTORY, false) {
+            Err(Errno::NOSYS | Errno::PERM) => {}
+            Err(Errno::NOTDIR) => return Err(UNSAFE.into()),
+            opened => return optional(opened),
+        }
         path.split('/').try_fold(Some(self.fd.try_clone()?), |parent, name| match parent {
             Some(parent) => subdirectory(&parent, name),
             None => Ok(None),
         })
     }
 
+    pub fn has_synced(&self, directory: &str) -> bool {
+        self.synced.lock().contains(directory)
+    }
+
     /// Opens a directory, first making it and syncing each ancestor unless this process has done so.
     pub fn durable_directory(&self, path: &str) -> io::Result<OwnedFd> {
-        let known = self.synced.lock().contains(path);
-        if known && let Some(directory) = self.directory(path)? {
+        if self.has_synced(path)
+            && let Some(directory) = self.directory(path)?
+        {
             return Ok(directory);
         }
         let mut directory = self.fd.try_clone()?;
@@ -74,33 +86,41 @@ impl Root {
 
     /// Opens a plain file for reading, with its size.
     pub fn file(&self, path: &str) -> io::Result<Option<(File, u64)>> {
-        // Without NONBLOCK, opening a named pipe would wait for ever.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let Some(file) = self.open_beneath(path, flags)?.map(File::from) else { return Ok(None) };
-        let metadata = file.metadata()?;
-        if metadata.is_file() { Ok(Some((file, metadata.len()))) } else { Err(UNSAFE.into()) }
+        let opened = match self.open_in_one_step(path, FILE, false) {
+            Err(Errno::NOSYS | Errno::PERM) => {
+                let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
+                let Some(parent) = self.directory(parent)? else { return Ok(None) };
+                openat(parent, name, FILE, Mode::empty())
+            }
+            opened => opened,
+        };
+        optional(opened)?.map(plain_file).transpose()
     }
 
-    fn open_beneath(&self, path: &str, flags: OFlags) -> io::Result<Option<OwnedFd>> {
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::fs::{ResolveFlags, openat2};
-            match openat2(
-                &self.fd,
-                path,
-                flags,
-                Mode::empty(),
-                ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
-            ) {
-                // An old kernel or a sandbox: one step per component gives the same guarantee.
-                Err(Errno::NOSYS | Errno::PERM) => {}
-                opened => return optional(opened),
-            }
-        }
-        let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
-        let Some(parent) = self.directory(parent)? else { return Ok(None) };
-        optional(openat(parent, name, flags, Mode::empty()))
+    /// The same if it needs no disk, and so cannot block. `None` says nothing about the file.
+    pub fn cached_file(&self, path: &str) -> Option<(File, u64)> {
+        plain_file(self.open_in_one_step(path, FILE, true).ok()?).ok()
     }
+
+    /// An old kernel or a sandbox says `NOSYS` or `PERM`. One step per component gives the same guarantee.
+    #[cfg(target_os = "linux")]
+    fn open_in_one_step(&self, path: &str, flags: OFlags, only_cached: bool) -> Result<OwnedFd, Errno> {
+        use rustix::fs::{ResolveFlags, openat2};
+        let mut resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        resolve.set(ResolveFlags::CACHED, only_cached);
+        openat2(&self.fd, path, flags, Mode::empty(), resolve)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn open_in_one_step(&self, _path: &str, _flags: OFlags, _only_cached: bool) -> Result<OwnedFd, Errno> {
+        Err(Errno::NOSYS)
+    }
+}
+
+fn plain_file(opened: OwnedFd) -> io::Result<(File, u64)> {
+    let file = File::from(opened);
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata.len())) } else { Err(UNSAFE.into()) }
 }
 
 /// What the kernel answers for a link that it may not follow. Special files get the same answer.

@@ -16,10 +16,28 @@ use crate::store::{Key, Place, Sink};
 
 /// A file up to this size is created, written and synced in one trip to a blocking thread.
 const BUFFER: usize = 512 * 1024;
+const WRITE_BEHIND: u64 = 8 * 1024 * 1024;
 
 struct Open {
     file: File,
     directory: OwnedFd,
+    written: u64,
+    on_its_way: u64,
+}
+
+impl Open {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)?;
+        self.written += bytes.len() as u64;
+        if self.written - self.on_its_way >= WRITE_BEHIND {
+            // This starts writing without waiting, so the disk works while the rest arrives. Pages
+            // that are being written stay cached. It promises nothing: the sync at the end does.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(&self.file, self.on_its_way, None, rustix::fs::Advice::DontNeed);
+            self.on_its_way = self.written;
+        }
+        Ok(())
+    }
 }
 
 pub(super) struct DiskSink {
@@ -30,8 +48,9 @@ pub(super) struct DiskSink {
 }
 
 impl DiskSink {
-    pub fn new(root: Arc<Root>, key: Key) -> Self {
-        Self { root, key, buffer: Vec::new(), writing: None }
+    pub fn new(root: Arc<Root>, key: Key, expected_size: Option<u64>) -> Self {
+        let buffer = Vec::with_capacity(expected_size.unwrap_or(0).min(BUFFER as u64) as usize);
+        Self { root, key, buffer, writing: None }
     }
 
     async fn previous_write(&mut self) -> Result<Option<Open>> {
@@ -46,7 +65,7 @@ impl DiskSink {
         let (root, key, bytes) = (self.root.clone(), self.key, std::mem::take(&mut self.buffer));
         self.writing = Some(spawn_blocking(move || {
             let mut open = open.map_or_else(|| create(&root, key), Ok)?;
-            let mut written = open.file.write_all(&bytes);
+            let mut written = open.append(&bytes);
             if last {
                 written = written.and_then(|()| sync_new_file(&open.file, &open.directory));
             }
@@ -62,7 +81,12 @@ impl DiskSink {
 
 fn create(root: &Root, key: Key) -> io::Result<Open> {
     let directory = root.durable_directory(&key.directory(Place::Uploading))?;
-    Ok(Open { file: create_file(&directory, &key.file_name(Place::Uploading))?, directory })
+    Ok(Open {
+        file: create_file(&directory, &key.file_name(Place::Uploading))?,
+        directory,
+        written: 0,
+        on_its_way: 0,
+    })
 }
 
 #[async_trait]

@@ -1,0 +1,45 @@
+//! Values in PostgreSQL's types.
+
+use bytes::BytesMut;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use uuid::Uuid;
+
+use crate::db::{Row, Value};
+
+pub(super) fn read(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
+    let values = row.columns().iter().enumerate().map(|(index, column)| {
+        let value = match *column.type_() {
+            Type::INT8 => row.try_get::<_, Option<i64>>(index)?.map(Value::Integer),
+            Type::INT4 => row.try_get::<_, Option<i32>>(index)?.map(|number| Value::Integer(number.into())),
+            Type::BOOL => row.try_get::<_, Option<bool>>(index)?.map(|flag| Value::Integer(flag.into())),
+            Type::UUID => row.try_get::<_, Option<Uuid>>(index)?.map(Value::Id),
+            _ => row.try_get::<_, Option<String>>(index)?.map(|text| Value::Text(text.into())),
+        };
+        Ok(value.unwrap_or(Value::Null))
+    });
+    values.collect::<Result<_, _>>().map(Row::new)
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(
+        &self,
+        wanted: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        match self {
+            Value::Null => Ok(IsNull::Yes),
+            Value::Integer(flag) if *wanted == Type::BOOL => (*flag != 0).to_sql(wanted, out),
+            Value::Integer(number) => number.to_sql_checked(wanted, out),
+            Value::Text(text) => text.to_sql_checked(wanted, out),
+            Value::Id(id) => id.to_sql_checked(wanted, out),
+            Value::Ids(ids) => ids.as_ref().to_sql_checked(wanted, out),
+            Value::Texts(texts) => texts.as_ref().to_sql_checked(wanted, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

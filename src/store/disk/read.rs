@@ -1,0 +1,56 @@
+//! Reading a file. What the kernel has in memory is read at once; only the rest needs a blocking thread.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use tokio::task::spawn_blocking;
+
+use super::store_error;
+use crate::error::Result;
+use crate::store::ByteStream;
+
+const BLOCK: u64 = 256 * 1024;
+
+pub(super) async fn stream((file, size): (File, u64), range: Range<u64>) -> Result<ByteStream> {
+    if size < range.end {
+        return Err(store_error(io::ErrorKind::UnexpectedEof.into()));
+    }
+    // The first block now, while a failure can still be answered with its status.
+    let first = next_block((file, range)).await?;
+    let Some((first, rest)) = first else { return Ok(stream::empty().boxed()) };
+    Ok(stream::iter([Ok(first)]).chain(stream::try_unfold(rest, next_block)).boxed())
+}
+
+type Rest = (File, Range<u64>);
+
+async fn next_block((file, range): Rest) -> Result<Option<(Bytes, Rest)>> {
+    if range.is_empty() {
+        return Ok(None);
+    }
+    let mut block = vec![0; (range.end - range.start).min(BLOCK) as usize];
+    let (start, rest) = (range.start, range.start + block.len() as u64..range.end);
+    let cached = read_cached(&file, &mut block, start);
+    if cached == block.len() {
+        return Ok(Some((block.into(), (file, rest))));
+    }
+    let read = move || {
+        file.read_exact_at(&mut block[cached..], start + cached as u64).map_err(store_error)?;
+        Ok(Some((block.into(), (file, rest))))
+    };
+    spawn_blocking(read).await?
+}
+
+#[cfg(target_os = "linux")]
+fn read_cached(file: &File, block: &mut [u8], offset: u64) -> usize {
+    use rustix::io::{ReadWriteFlags, preadv2};
+    preadv2(file, &mut [io::IoSliceMut::new(block)], offset, ReadWriteFlags::NOWAIT).unwrap_or(0)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_cached(_file: &File, _block: &mut [u8], _offset: u64) -> usize {
+    0
+}
