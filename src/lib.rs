@@ -25,5 +25,6 @@ mod settings;
 mod store;
 mod tenants;
 mod tracking;
+mod transfer;
 
 pub use cli::main;

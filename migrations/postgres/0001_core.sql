@@ -102,6 +102,17 @@ CREATE TABLE idempotency (
 );
 CREATE INDEX idempotency_by_age ON idempotency (created_at);
 
+-- Where `attache import` took a file from. A row goes with its file, and so with its tenant.
+CREATE TABLE imported (
+    file_id   uuid PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+    tenant_id uuid NOT NULL,
+    -- A hash of the source's path and the destination.
+    identity  text NOT NULL,
+    -- The source's inode, size and time of change.
+    stamp     text NOT NULL
+);
+CREATE INDEX imported_by_identity ON imported (tenant_id, identity);
+
 CREATE TABLE jobs (
     name        text COLLATE "C" PRIMARY KEY,
     runner      uuid,

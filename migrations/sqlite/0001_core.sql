@@ -97,6 +97,17 @@ CREATE TABLE idempotency (
 ) STRICT;
 CREATE INDEX idempotency_by_age ON idempotency (created_at);
 
+-- Where `attache import` took a file from. A row goes with its file, and so with its tenant.
+CREATE TABLE imported (
+    file_id   BLOB PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+    tenant_id BLOB NOT NULL,
+    -- A hash of the source's path and the destination.
+    identity  TEXT NOT NULL,
+    -- The source's inode, size and time of change.
+    stamp     TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX imported_by_identity ON imported (tenant_id, identity);
+
 CREATE TABLE jobs (
     name        TEXT PRIMARY KEY,
     runner      BLOB,

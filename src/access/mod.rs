@@ -98,7 +98,7 @@ impl Access {
         let tenant = match &principal.tenant {
             Some(own) if own.name == name => Some(own.clone()),
             Some(_) => return Err(Error::not_found()),
-            None => self.tenant_for_admin(name, intent).await?,
+            None => Self::tenant_for_admin(&self.db, name, intent).await?,
         };
         let caller = Caller::new(principal, name, tenant, &self.base_url);
         Ok(if intent == Intent::ReadWithLinks {
@@ -108,12 +108,12 @@ impl Access {
         })
     }
 
-    async fn tenant_for_admin(&self, name: &str, intent: Intent) -> Result<Option<Tenant>> {
+    async fn tenant_for_admin(db: &Db, name: &str, intent: Intent) -> Result<Option<Tenant>> {
         label::check("tenant", name)?;
         let (to_find, to_create) = (name.to_owned(), name.to_owned());
-        let mut tenant = self.db.read(move |tx| tenants::find(tx, &to_find)).await?;
+        let mut tenant = db.read(move |tx| tenants::find(tx, &to_find)).await?;
         if tenant.is_none() && intent == Intent::Write {
-            tenant = Some(self.db.write(move |tx| tenants::find_or_create(tx, &to_create)).await?);
+            tenant = Some(db.write(move |tx| tenants::find_or_create(tx, &to_create)).await?);
         }
         match tenant {
             Some(Tenant { erasing_since: Some(_), .. })
@@ -124,6 +124,14 @@ impl Access {
             Some(Tenant { erasing_since: Some(_), .. }) => Err(tenants::being_erased()),
             tenant => Ok(tenant),
         }
+    }
+}
+
+impl Caller {
+    /// For a command. Whoever can open the database needs no key.
+    pub async fn operator(db: &Db, tenant: &str, intent: Intent) -> Result<Self> {
+        let principal = Principal { credential: Credential::Admin, tenant: None, subject: None };
+        Ok(Self::new(principal, tenant, Access::tenant_for_admin(db, tenant, intent).await?, ""))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::{Code, Error, Result};
 use crate::files::idempotency::IdempotencyKey;
 use crate::files::uploads::{only_one, the_one};
 use crate::files::{
-    self, Batch, Budget, Cause, Destination, File, Origin, Precondition, Readable, Slot, Written,
+    self, Batch, Budget, Cause, Destination, File, Origin, Precondition, Readable, Rules, Slot, Written,
 };
 use crate::media::FileName;
 use crate::page::Items;
@@ -42,6 +42,13 @@ pub(crate) struct Placement {
     on_conflict: OnConflict,
 }
 
+impl Placement {
+    /// Beneath the root, keeping both where a name is taken.
+    pub fn at(path: &str) -> Self {
+        Self { parent: None, path: Some(path.to_owned()), on_conflict: OnConflict::KeepBoth }
+    }
+}
+
 impl Areas {
     /// All of the documents or none, and the folders on their path with them.
     pub async fn add_documents(
@@ -51,10 +58,20 @@ impl Areas {
         origin: Origin<'_>,
         key: Option<IdempotencyKey>,
     ) -> Result<Written> {
+        self.add_documents_and(area, placement, origin, key, |_, _| Ok(())).await
+    }
+
+    /// `also` runs last in the same transaction.
+    pub async fn add_documents_and(
+        &self,
+        area: Area,
+        placement: Placement,
+        origin: Origin<'_>,
+        key: Option<IdempotencyKey>,
+        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
+    ) -> Result<Written> {
         let (area, Placement { parent, path, on_conflict }) = (area.permit(Right::Write)?, placement);
-        let path = path.iter().flat_map(|path| path.split('/')).filter(|segment| !segment.is_empty());
-        let path: Vec<FileName> =
-            path.map(FileName::typed).collect::<Result<_>>().map_err(|error| error.at("path"))?;
+        let path = FileName::path(&path.unwrap_or_default()).map_err(|error| error.at("path"))?;
         let deeper = path.len();
         let early = move |tree: &Tree<'_>, is_repeat| {
             if is_repeat { Ok(()) } else { check_depth(tree.folder(parent)?.0.len() + deeper) }
@@ -68,9 +85,22 @@ impl Areas {
                 .map(|file| Ok(place(&tree, &folder, file.clone(), on_conflict, &actor)?.view(&area.permit)));
             let items = added.collect::<Result<_>>()?;
             files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
+            also(tx, new)?;
             Ok(Items { items })
         };
         batch.take(origin, key, move |_| Ok(slot.clone()), commit).await
+    }
+
+    /// Makes whichever folders of a path such as `a/b` are missing.
+    pub async fn make_folders(&self, area: Area, path: &str) -> Result<()> {
+        let (area, path) = (area.permit(Right::Write)?, FileName::path(path)?);
+        let make = move |tx: &Tx<'_>| make_path(&Tree::grow(tx, &area)?, Lineage::default(), path).map(drop);
+        self.files.db.write(make).await
+    }
+
+    /// What a new document has to pass.
+    pub async fn rules(&self, area: Area) -> Result<Rules> {
+        Ok(self.begin(&area.permit(Right::Write)?, None, |_, _| Ok(())).await?.1.rules)
     }
 
     /// The document keeps its id and its name.

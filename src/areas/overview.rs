@@ -15,7 +15,7 @@ use crate::settings::Settings;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct AreaName {
-    name: String,
+    pub name: String,
 }
 
 #[derive(Debug, Serialize, ToSchema)]

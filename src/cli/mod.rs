@@ -1,14 +1,18 @@
 //! The command line: parse, call, render.
 
+mod export;
+mod import;
 mod operate;
 mod options;
 mod output;
+mod progress;
+mod remarks;
 mod serve;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::options::{LogFormat, Options};
@@ -53,6 +57,12 @@ enum Command {
     Cleanup,
     /// Purge what has been in a bin for longer than the retention
     PurgeBin,
+    /// Bring a directory's files into an area or into records. Run it again to resume
+    Import(import::Arguments),
+    /// Write a tenant's files into a new directory, with a manifest
+    Export(export::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +100,18 @@ async fn run(command: Command, config: Config, output: Output) -> Result<Outcome
         Command::PurgeBin => operate::purge_bin(config, output).await,
         Command::Drain => operate::drain(config, output).await,
         Command::Cleanup => operate::cleanup(config, output).await,
+        Command::Import(arguments) => import::import(config, output, arguments).await,
+        Command::Export(arguments) => export::export(config, output, arguments).await,
+        Command::Completions { shell } => Ok(completions(shell)),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // Through a buffer, because the generator panics when its reader leaves.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "attache", &mut script);
+    output::line(String::from_utf8_lossy(&script).trim_end());
+    Outcome::AllWell
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -9,12 +9,12 @@ use crate::error::Result;
 use crate::maintenance::reconcile::Options;
 use crate::maintenance::{drain, status};
 
-fn review_if(needed: bool) -> Outcome {
+pub(super) fn review_if(needed: bool) -> Outcome {
     if needed { Outcome::NeedsReview } else { Outcome::AllWell }
 }
 
 /// Opens the deployment and joins the processes on its store. Also says whether there is no other.
-async fn open(config: Config, alone_if_possible: bool) -> Result<(Attache, bool)> {
+pub(super) async fn open(config: Config, alone_if_possible: bool) -> Result<(Attache, bool)> {
     let app = Attache::open(config, Setup::Refused).await?;
     let alone = app.files.store.join(alone_if_possible).await?;
     Ok((app, alone))

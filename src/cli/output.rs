@@ -37,6 +37,11 @@ pub(super) fn line(text: impl Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
+/// For a person, where standard output carries data.
+pub(super) fn aside(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
 fn outline(value: &Value, indent: usize) {
     for (key, value) in value.as_object().into_iter().flatten() {
         let label = format!("{:indent$}{}", "", key.replace('_', " "));

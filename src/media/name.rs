@@ -30,6 +30,11 @@ impl FileName {
         Self::typed(path.rsplit(['/', '\\']).next().unwrap_or(path))
     }
 
+    /// The names in a path of folders, such as `a/b`.
+    pub fn path(path: &str) -> Result<Vec<Self>> {
+        path.split('/').filter(|segment| !segment.is_empty()).map(Self::typed).collect()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -61,12 +66,17 @@ pub(crate) fn numbered(name: &str, number: u64, has_extension: bool) -> String {
     fit(name, number, has_extension, |_| 1)
 }
 
-/// The same within the 255 bytes that file systems allow, and never more than one segment of a path.
+/// The same within the 255 bytes that file systems allow.
+pub(crate) fn within_255_bytes(name: &str, number: u64, has_extension: bool) -> String {
+    fit(name, number, has_extension, char::len_utf8)
+}
+
+/// The same for any system, and never more than one segment of a path.
 pub(crate) fn portable(name: &str, number: u64, has_extension: bool) -> String {
     // Windows drops trailing dots and spaces, which would turn `.. ` into `..`.
     let kept = name.trim_end_matches(['.', ' ']);
     let name = kept.replace(['/', '\\', ':'], "_") + &"_".repeat(name.len() - kept.len());
-    fit(&name, number, has_extension, char::len_utf8)
+    within_255_bytes(&name, number, has_extension)
 }
 
 fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) -> String {

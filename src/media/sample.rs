@@ -19,6 +19,11 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// For a file that can be read at any place.
+    pub fn of<E>(size: u64, read: impl FnOnce(Range<u64>) -> Result<Vec<u8>, E>) -> Result<Self, E> {
+        Ok(Self { head: read(0..size.min(HEAD as u64))?, size, ..Self::default() })
+    }
+
     /// Call it with every chunk of the file, in order.
     pub fn observe(&mut self, chunk: &[u8]) {
         self.head.extend_from_slice(&chunk[..chunk.len().min(HEAD - self.head.len())]);

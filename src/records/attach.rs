@@ -6,13 +6,23 @@ use super::record::{Record, view_file};
 use super::types::Schema;
 use super::{Records, Target};
 use crate::access::{Permit, Right};
+use crate::db::Tx;
 use crate::error::Result;
 use crate::files::idempotency::IdempotencyKey;
-use crate::files::{self, Announced, Batch, Budget, Cause, Destination, File, Intake, Precondition, Written};
+use crate::files::{
+    self, Announced, Batch, Budget, Cause, Destination, File, Intake, Precondition, Rules, Written,
+};
 use crate::page::Items;
 use crate::settings::Settings;
 
-const DEFAULT_FIELD: &str = "file";
+pub(crate) const DEFAULT_FIELD: &str = "file";
+
+/// What a new file does in a field that takes one file and has one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WhenFull {
+    Replace,
+    Refuse,
+}
 
 impl Records {
     /// All of the files or none. `field` overrides the names of a form's parts.
@@ -22,6 +32,41 @@ impl Records {
         field: Option<String>,
         intake: &mut dyn Intake,
         key: Option<IdempotencyKey>,
+    ) -> Result<Written> {
+        self.add(target, field, intake, key, WhenFull::Replace, |_, _| Ok(())).await
+    }
+
+    /// Like `attach`, but it never replaces a file. `also` runs last in the same transaction.
+    pub async fn append(
+        &self,
+        target: Target,
+        field: String,
+        intake: &mut dyn Intake,
+        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
+    ) -> Result<Written> {
+        self.add(target, Some(field), intake, None, WhenFull::Refuse, also).await
+    }
+
+    /// What each file has to pass, if `append` has room for `count` of them.
+    pub async fn rules_to_append(&self, target: Target, field: String, count: usize) -> Result<Rules> {
+        let permit = target.permit(Right::Write)?;
+        let look = move |tx: &Tx<'_>| {
+            let ((record, schema), settings) =
+                (Record::preview(tx, &target)?, Settings::load(tx, permit.tenant())?);
+            make_room(&permit, &record, &schema, &settings, &vec![field.clone(); count], WhenFull::Refuse)?;
+            Ok(schema.slot(&field)?.rules)
+        };
+        self.files.db.read(look).await
+    }
+
+    async fn add(
+        &self,
+        target: Target,
+        field: Option<String>,
+        intake: &mut dyn Intake,
+        key: Option<IdempotencyKey>,
+        when_full: WhenFull,
+        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
     ) -> Result<Written> {
         let permit = target.permit(Right::Write)?;
         let mut early = target.clone();
@@ -53,7 +98,7 @@ impl Records {
             early_permit.require_field(field)?;
             let slot = schema.slot(field)?;
             fields.push(field.to_owned());
-            make_room(&early_permit, &record, &schema, &early_settings, &fields)?;
+            make_room(&early_permit, &record, &schema, &early_settings, &fields, when_full)?;
             Ok(slot)
         };
 
@@ -61,13 +106,15 @@ impl Records {
             .upload(intake, key, admit, move |tx, new| {
                 let (record, schema) = Record::lock(tx, &target)?;
                 let fields: Vec<String> = new.iter().filter_map(|file| file.field.clone()).collect();
-                let replaced = files::ids(&make_room(&permit, &record, &schema, &settings, &fields)?);
+                let replaced =
+                    files::ids(&make_room(&permit, &record, &schema, &settings, &fields, when_full)?);
                 let actor = permit.actor();
                 record.unlink(tx, &replaced)?;
                 files::detach(tx, &replaced, Cause::new(&actor, "replaced"))?;
                 fields.iter().zip(new).try_for_each(|(field, file)| record.link(tx, field, file.id))?;
                 files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
                 record.touch(tx)?;
+                also(tx, new)?;
                 Ok(Items { items: new.iter().map(|file| view_file(&permit, file)).collect() })
             })
             .await
@@ -81,12 +128,13 @@ fn make_room(
     schema: &Schema,
     settings: &Settings,
     fields: &[String],
+    when_full: WhenFull,
 ) -> Result<Vec<File>> {
     let (mut counts, mut replaced) = (BTreeMap::<String, usize>::new(), Vec::new());
     for field in fields {
         if !counts.contains_key(field) {
             let held = record.files_in(field);
-            let replaces = schema.rules(field)?.max_files == Some(1);
+            let replaces = schema.rules(field)?.max_files == Some(1) && when_full == WhenFull::Replace;
             // Several can be there from before the rule, and leaving fewer is deleting.
             if replaces && held.len() > 1 {
                 permit.require(Right::Delete).map_err(|error| error.at(field))?;

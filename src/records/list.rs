@@ -18,7 +18,7 @@ const RECORDS_AT_ONCE: usize = 10;
 /// A page of large records ends early, once it has about this many bytes.
 const PAGE_WEIGHT: usize = 4 * 1024 * 1024;
 
-#[derive(Debug, Deserialize, IntoParams)]
+#[derive(Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct RecordFilter {
     /// Only these records. One that was never written reads as empty.
@@ -34,7 +34,7 @@ pub(crate) struct RecordFilter {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct TypeInUse {
-    r#type: String,
+    pub r#type: String,
 }
 
 impl RecordFilter {

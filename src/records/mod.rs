@@ -10,6 +10,7 @@ mod save;
 mod sources;
 pub(crate) mod types;
 
+pub(crate) use self::attach::DEFAULT_FIELD;
 pub(crate) use self::holder::RecordHolder;
 pub(crate) use self::list::{RecordFilter, TypeInUse};
 pub(crate) use self::record::RecordView;

@@ -33,13 +33,13 @@ pub(super) struct Record {
 #[schema(as = Record)]
 pub(crate) struct RecordView {
     r#type: String,
-    id: String,
+    pub id: String,
     /// 0 until the record is first written. Every change adds 1.
     revision: u64,
     /// The same as the `ETag` header. Send it as `If-Match` to save only if nothing has changed.
     pub etag: String,
     #[schema(value_type = Option<Object>)]
-    data: Option<Box<RawValue>>,
+    pub data: Option<Box<RawValue>>,
     fields: BTreeMap<String, FieldView>,
 }
 

@@ -44,7 +44,7 @@ pub(crate) struct Schema {
     /// `None` for an undeclared type, which takes any field and any content.
     pub(super) fields: Option<BTreeMap<String, FieldRules>>,
     /// Its records mirror a table of the application.
-    pub(super) tracked: bool,
+    pub tracked: bool,
 }
 
 impl Schema {

@@ -6,7 +6,7 @@ mod prepare;
 
 use uuid::Uuid;
 
-pub(crate) use self::prepare::prepare;
+pub(crate) use self::prepare::{prepare, prepare_and};
 use crate::alarms;
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};

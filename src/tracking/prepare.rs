@@ -16,6 +16,19 @@ pub(crate) async fn prepare(
     origin: Origin<'_>,
     key: Option<IdempotencyKey>,
 ) -> Result<Written> {
+    prepare_and(files, caller, kind, slot, origin, key, |_, _| Ok(())).await
+}
+
+/// `also` runs in the same transaction.
+pub(crate) async fn prepare_and(
+    files: &Files,
+    caller: &Caller,
+    kind: &str,
+    slot: Slot,
+    origin: Origin<'_>,
+    key: Option<IdempotencyKey>,
+    also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
+) -> Result<Written> {
     caller.require(Right::Write)?;
     if files.db.dialect() != Dialect::Postgres {
         return Err(
@@ -25,5 +38,6 @@ pub(crate) async fn prepare(
     let tenant = caller.tenant();
     let budget = files.db.read(move |tx| Budget::load(tx, tenant)).await?;
     let batch = Batch::new(files, caller, Destination::Holder(format!("records/{kind}")), budget);
-    batch.take(origin, key, only_one(slot), |_: &Tx<'_>, new: &[File]| Ok(the_one(new)?.view())).await
+    let commit = |tx: &Tx<'_>, new: &[File]| also(tx, new).and_then(|()| Ok(the_one(new)?.view()));
+    batch.take(origin, key, only_one(slot), commit).await
 }

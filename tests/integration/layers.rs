@@ -3,12 +3,13 @@ use std::collections::BTreeMap;
 use crate::support::walk;
 
 /// From the bottom up. A module may import from its own layer and from those before it.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["clock", "db", "error", "failpoint", "json", "label", "page", "store"],
     &["access", "alarms", "media", "settings", "tenants"],
     &["files"],
     &["areas", "maintenance", "records", "tracking"],
     &["app"],
+    &["transfer"],
     &["cli", "http"],
 ];
 /// Its modules know nothing of each other.

@@ -4,6 +4,7 @@ mod audit;
 mod backend;
 mod client;
 pub mod fixtures;
+pub mod moving;
 pub mod origin;
 pub mod proxy;
 mod server;

@@ -1,0 +1,121 @@
+//! Unpacking an area or a record into a directory, with a line in the manifest for each file.
+
+use std::collections::VecDeque;
+
+use futures_util::TryStreamExt;
+use tokio::task::JoinHandle;
+
+use super::copy::copy;
+use super::directory::{Directory, Spot};
+use super::{Report, unwritable};
+use crate::error::{Code, Error, Result};
+use crate::files::Files;
+use crate::files::archive::{Archive, Member};
+use crate::transfer::manifest::{self, line_of};
+use crate::transfer::{Advance, Place, Remark, beneath};
+
+const AT_ONCE: usize = 16;
+
+struct Copying {
+    task: JoinHandle<Result<()>>,
+    path: String,
+    size: u64,
+    line: Vec<String>,
+}
+
+pub(super) struct Writer<'a> {
+    files: &'a Files,
+    manifest: manifest::Writer,
+    advance: Advance<'a>,
+    /// Oldest first, so that the manifest keeps the order of the files in a field.
+    copying: VecDeque<Copying>,
+    pub report: Report,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(files: &'a Files, manifest: manifest::Writer, advance: Advance<'a>) -> Self {
+        Self { files, manifest, advance, copying: VecDeque::new(), report: Report::default() }
+    }
+
+    pub fn directory(&mut self, parent: &mut Directory, name: &str) -> Result<Directory> {
+        self.reserve(parent, name, false).create_directory().map_err(unwritable)
+    }
+
+    /// `place` is given the path of a folder within the archive.
+    pub async fn unpack(
+        &mut self,
+        mut archive: Archive,
+        top: Directory,
+        place: impl Fn(String) -> Place,
+    ) -> Result<()> {
+        let mut open = vec![(top, String::new())];
+        let mut nothing_in_last = false;
+        loop {
+            let member = archive.members.try_next().await?;
+            let levels = member.as_ref().map_or(1, |member| member.depth + 1);
+            if let Some((_, folder)) = open.last().filter(|_| nothing_in_last && levels < open.len()) {
+                self.manifest.add(&line_of(&place(folder.clone()), None)).map_err(unwritable)?;
+            }
+            open.truncate(levels);
+            let (Some(Member { name, modified, content, .. }), Some((directory, folder))) =
+                (member, open.last_mut())
+            else {
+                return Ok(());
+            };
+            nothing_in_last = content.is_none();
+            let Some(file) = content else {
+                let inner = (self.directory(directory, &name)?, beneath(folder, &name));
+                open.push(inner);
+                continue;
+            };
+            let (spot, files) = (self.reserve(directory, &name, true), self.files.clone());
+            let (path, size) = (spot.path.clone(), file.size);
+            let line = line_of(&place(folder.clone()), Some((&path, &file)));
+            let task = tokio::spawn(async move { copy(&files, &file, modified, &spot).await });
+            self.copying.push_back(Copying { task, path, size, line });
+            self.await_copies(AT_ONCE).await?;
+        }
+    }
+
+    pub async fn finish(mut self) -> Result<Report> {
+        self.await_copies(0).await?;
+        self.manifest.finish().map_err(unwritable)?;
+        Ok(self.report)
+    }
+
+    fn reserve(&mut self, directory: &mut Directory, name: &str, is_file: bool) -> Spot {
+        let spot = directory.reserve(name, is_file);
+        if spot.name != name {
+            let asked = format!("{}{name}", spot.path.strip_suffix(&spot.name).unwrap_or_default());
+            let reason = "Its name clashes with another, is too long, or holds a slash.";
+            self.report.renamed.push(Remark::about(asked, None, reason).now_called(&spot.name));
+        }
+        spot
+    }
+
+    async fn await_copies(&mut self, may_go_on: usize) -> Result<()> {
+        while self.copying.len() > may_go_on
+            && let Some(Copying { task, path, size, line }) = self.copying.pop_front()
+        {
+            match task.await? {
+                Ok(()) => {
+                    self.manifest.add(&line).map_err(unwritable)?;
+                    self.report.exported += 1;
+                    self.report.bytes += size;
+                }
+                Err(error) => self.report.skipped.push(Remark::about(path, None, reason_to_skip(error)?)),
+            }
+            (self.advance)(1, size);
+        }
+        Ok(())
+    }
+}
+
+/// A fault of the one file. Any other ends the export.
+fn reason_to_skip(error: Error) -> Result<String> {
+    match error.code {
+        Code::NotFound => Ok("It was erased during the export.".to_owned()),
+        Code::BytesMissing | Code::DigestMismatch | Code::UnsafePath => Ok(error.detail),
+        _ => Err(error),
+    }
+}

@@ -1,0 +1,108 @@
+//! What an import is asked for, and the files that this comes to. Planning only reads.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::own_data::OwnData;
+use super::source::Source;
+use super::{listed, tree};
+use crate::access::Owner;
+use crate::app::Config;
+use crate::error::Result;
+use crate::label;
+use crate::media::FileName;
+use crate::transfer::{Place, Remark, manifest, unusable};
+
+/// Beside a manifest, the destinations here are for rows that name none.
+pub(crate) struct Request {
+    pub directory: PathBuf,
+    pub manifest: Option<PathBuf>,
+    pub ignored_columns: Vec<String>,
+    pub area: Option<String>,
+    pub folder: Option<String>,
+    pub kind: Option<String>,
+    pub field: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(super) items: Vec<Item>,
+    pub(super) empty_folders: Vec<EmptyFolder>,
+    pub(super) skipped: Vec<Remark>,
+    /// Folders. A file is reported once it is in.
+    pub(super) renamed: Vec<Remark>,
+}
+
+pub(super) struct Item {
+    /// Within the source directory, or as the manifest spells it.
+    pub path: PathBuf,
+    pub line: Option<u64>,
+    pub source: Source,
+    pub place: Place,
+    pub name: FileName,
+    /// Why `name` is not the file's own.
+    pub renamed_because: Option<String>,
+    /// The same in every run.
+    pub identity: String,
+    /// What the manifest says that the content is.
+    pub blake3: Option<String>,
+}
+
+pub(super) struct EmptyFolder {
+    pub line: Option<u64>,
+    pub area: String,
+    pub folder: String,
+}
+
+impl Request {
+    /// Refuses names that would make every file fail.
+    pub fn check(&self) -> Result<()> {
+        self.area.as_deref().map(Owner::area).transpose()?;
+        self.kind.as_deref().map(|kind| label::check("type", kind)).transpose()?;
+        self.field.as_deref().map(|field| label::check("field", field)).transpose()?;
+        folder_path(self.folder.as_deref().unwrap_or_default()).map(drop)
+    }
+}
+
+impl Plan {
+    pub async fn make(request: Request, config: &Config) -> Result<Self> {
+        let own = OwnData::of(config);
+        let make = move || {
+            let given = &request.directory;
+            let root = given.canonicalize().and_then(|root| root.read_dir().map(|_| root));
+            let root = root.map_err(|error| unusable(given, error))?;
+            match &request.manifest {
+                Some(file) => {
+                    Ok(listed::plan(&root, manifest::read(file, &request.ignored_columns)?, &request, &own))
+                }
+                None => tree::plan(&root, &request, &own),
+            }
+        };
+        tokio::task::spawn_blocking(make).await?
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes(&self.items)
+    }
+}
+
+impl Item {
+    pub fn remark(&self, reason: impl std::fmt::Display) -> Remark {
+        Remark::about(&self.path, self.line, reason)
+    }
+}
+
+pub(super) fn bytes(items: &[Item]) -> u64 {
+    items.iter().map(|item| item.source.size).sum()
+}
+
+/// It holds what was asked for, and not where the source is mounted or which name a clash led to.
+pub(super) fn identity(path: &Path, asked: &Place, asked_name: &str) -> Result<String> {
+    let parts = serde_json::to_vec(&(path.as_os_str().as_bytes(), asked, asked_name))?;
+    Ok(blake3::hash(&parts).to_string())
+}
+
+/// `a/b`, however many slashes stand around it.
+pub(super) fn folder_path(text: &str) -> Result<String> {
+    Ok(FileName::path(text)?.iter().map(FileName::as_str).collect::<Vec<_>>().join("/"))
+}

@@ -1,0 +1,136 @@
+//! Reading a manifest as people and spreadsheets save it. A table that is unclear is refused whole.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use super::{EXPORTED, cell};
+use crate::error::Result;
+use crate::transfer::unusable;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How far down the header may stand, under a title or Excel's `sep=` line.
+const LINES_TO_HEADER: usize = 20;
+
+/// A cell that is blank, or whose column is absent, is empty.
+#[derive(Debug, Default)]
+pub(in crate::transfer) struct Row {
+    pub line: u64,
+    pub path: String,
+    pub kind: String,
+    pub record: String,
+    pub field: String,
+    pub area: String,
+    pub folder: String,
+    pub name: String,
+    pub blake3: String,
+}
+
+impl Row {
+    fn cell_mut(&mut self, column: &str) -> Option<&mut String> {
+        Some(match column {
+            "path" => &mut self.path,
+            "type" => &mut self.kind,
+            "record" => &mut self.record,
+            "field" => &mut self.field,
+            "area" => &mut self.area,
+            "folder" => &mut self.folder,
+            "name" => &mut self.name,
+            "blake3" => &mut self.blake3,
+            _ => return None,
+        })
+    }
+}
+
+struct Line {
+    number: u64,
+    cells: Vec<String>,
+}
+
+/// `ignored` are columns of the operator's own.
+pub(in crate::transfer) fn read(manifest: &Path, ignored: &[String]) -> Result<Vec<Row>> {
+    let text = std::fs::read_to_string(manifest).map_err(|error| match error.kind() {
+        ErrorKind::InvalidData => unusable(manifest, "it is not UTF-8 text. Save it as \"CSV UTF-8\""),
+        _ => unusable(manifest, error),
+    })?;
+    parse(&text, ignored).map_err(|cause| unusable(manifest, cause))
+}
+
+fn parse(text: &str, ignored: &[String]) -> Result<Vec<Row>, String> {
+    // One kind of line end, so that the lines can be counted.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let header_with = |separator| {
+        let is_header = |line: &Line| line.cells.iter().any(|cell| heading(cell) == "path");
+        lines(&text, separator).take(LINES_TO_HEADER).find(is_header).map(|header| (separator, header))
+    };
+    let (separator, header) =
+        SEPARATORS.into_iter().filter_map(header_with).min_by_key(|(_, header)| header.number).ok_or(
+            "it has no header with a column `path`. Start it with a line such as `path,record,field,name`",
+        )?;
+    let columns = columns(&header, ignored)?;
+    let body = lines(&text, separator).filter(|line| line.number > header.number);
+    body.map(|line| row(&line, &columns)).collect()
+}
+
+/// The lines that are not blank. Text in memory, read flexibly, gives the reader no cause for an error.
+fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
+    let mut dialect = csv::ReaderBuilder::new();
+    let reader = dialect.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let all = reader.into_records().map_while(Result::ok).filter_map(|record| {
+        // A record's position is that of the empty lines before it.
+        let start = record.position()?;
+        let empty_lines = text.bytes().skip(start.byte() as usize).take_while(|byte| *byte == b'\n').count();
+        Some(Line {
+            number: start.line() + empty_lines as u64,
+            cells: record.iter().map(str::to_owned).collect(),
+        })
+    });
+    all.filter(|line| line.cells.iter().any(|cell| !cell.trim().is_empty()))
+}
+
+fn heading(cell: &str) -> String {
+    cell.trim().to_lowercase()
+}
+
+/// A misspelt heading must not send files to the wrong place, so none is passed over unasked.
+fn columns(header: &Line, ignored: &[String]) -> Result<Vec<Option<String>>, String> {
+    let mut columns = Vec::new();
+    for column in header.cells.iter().map(|cell| heading(cell)) {
+        if ignored.iter().any(|it| heading(it) == column) {
+            columns.push(Some("ignored".to_owned()));
+        } else if column.is_empty() {
+            columns.push(None);
+        } else if column != "type" && !EXPORTED.contains(&column.as_str()) {
+            return Err(format!(
+                "line {} has the unknown column {column:?}. The columns are path, record, type, field, name, area, \
+                 folder and blake3. Rename it, or pass --ignore-column {column:?}",
+                header.number
+            ));
+        } else if columns.iter().flatten().any(|known| *known == column) {
+            return Err(format!("line {} has the column `{column}` twice", header.number));
+        } else {
+            columns.push(Some(column));
+        }
+    }
+    Ok(columns)
+}
+
+fn row(Line { number, cells }: &Line, columns: &[Option<String>]) -> Result<Row, String> {
+    let mut row = Row { line: *number, ..Row::default() };
+    for (index, text) in cells.iter().enumerate().filter(|(_, text)| !text.trim().is_empty()) {
+        // An open quote swallows the rows that follow.
+        if text.contains('\n') {
+            return Err(format!(
+                "line {number} has a line break inside a cell. Is a quote not closed? Close it"
+            ));
+        }
+        let column = columns.get(index).and_then(Option::as_ref).ok_or_else(|| {
+            format!(
+                "line {number} has {text:?} in a column without a heading. Put a cell that holds the separator in quotes"
+            )
+        })?;
+        if let Some(slot) = row.cell_mut(column) {
+            *slot = cell::recover(text);
+        }
+    }
+    Ok(row)
+}

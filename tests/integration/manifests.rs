@@ -1,0 +1,100 @@
+//! `attache import --manifest`, with manifests as people and spreadsheets save them.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::moving::assert_skipped;
+use crate::support::*;
+
+const CLEAN: &str =
+    "path,record,field,name\nb.txt,job/42,notes,\"Résumé, old.txt\"\nsub/a.txt,job/42,notes,\n";
+
+fn with_two_files() -> (Deployment, Server) {
+    let d = Deployment::local();
+    d.put("b.txt", "b");
+    d.put("sub/a.txt", "a");
+    let server = d.serve();
+    (d, server)
+}
+
+#[test]
+fn a_manifest_from_a_spreadsheet_is_the_same_as_a_clean_one() {
+    let (d, server) = with_two_files();
+    let first = d.import_listed(CLEAN, "--json").json(0);
+    assert_eq!(server.names(R, "notes"), ["Résumé, old.txt", "a.txt"]);
+    let semicolons = "path;record;field;name\nb.txt;job/42;notes;Résumé, old.txt\nsub/a.txt;job/42;notes;\n";
+    let variants = [
+        (semicolons.to_owned(), ""),
+        (format!("sep=;\n{semicolons}"), ""),
+        (semicolons.replace(';', "\t"), ""),
+        (format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")), ""),
+        (CLEAN.replace('\n', "\r"), ""),
+        (CLEAN.replace("path,record", " Path ,RECORD").replace(",notes,", ", notes ,"), ""),
+        (format!("Old uploads,,,\n\n{}", CLEAN.replace('\n', ",,\n,,,\n\n")), ""),
+        (CLEAN.replace("job/", "").replace("sub/", "./sub/../sub/"), "--type job"),
+        (CLEAN.replace("record", "type,record").replace("job/", "job,"), ""),
+        (CLEAN.replace("field,", "").replace("notes,", ""), "--field notes"),
+        (CLEAN.replace("name", "name,Owner").replace("old.txt\"", "old.txt\",me"), "--ignore-column owner"),
+    ];
+    for (manifest, flags) in variants {
+        let report = d.import_listed(&manifest, &format!("{flags} --json")).json(0);
+        assert_eq!(each(&report["files"], "id"), each(&first["files"], "id"), "{manifest}");
+    }
+}
+
+#[test]
+fn a_manifest_that_is_unclear_imports_nothing() {
+    let (d, _server) = with_two_files();
+    let faults: [(&[u8], &str); 7] = [
+        (b"", "no header"),
+        (b"b.txt,job/42\n", "no header"),
+        (b"path,record,name\nb.txt,job/42,caf\xe9\n", "CSV UTF-8"),
+        (b"path,record,feild\nb.txt,job/42,notes\n", "unknown column \"feild\""),
+        (b"path,record,Record\nb.txt,job/42,job/43\n", "`record` twice"),
+        (b"path,record,name\r\n\r\nb.txt,job/42,a, b.txt\r\n", "line 3 has \" b.txt\""),
+        (b"path,record,name\nb.txt,job/42,\"open\nsub/a.txt,job/42,a\n", "line 2 has a line break"),
+    ];
+    for (manifest, words) in faults {
+        d.import_listed(manifest, "").refused(1, words);
+    }
+    assert!(d.stored().is_empty());
+}
+
+#[test]
+fn a_path_that_leaves_the_source_is_skipped_with_a_message() {
+    let (d, server) = with_two_files();
+    fs::write(d.path("outside.txt"), "outside").unwrap();
+    symlink(d.path(""), d.path("source/up")).unwrap();
+    symlink("sub/a.txt", d.path("source/alias.txt")).unwrap();
+    let [outside, inside] = ["outside.txt", "source/b.txt"].map(|name| d.path(name).display().to_string());
+    let manifest = format!("path\n../outside.txt\n{outside}\nup/outside.txt\n{inside}\nalias.txt\n");
+    let report = d.import_listed(manifest, "--area p1 --json").json(3);
+    assert_skipped(&report, &["../outside.txt", &outside, "up/outside.txt"].map(|path| (path, "leads out")));
+    assert_eq!(server.tree(), ["alias.txt=a", "b.txt=b"]);
+}
+
+#[test]
+fn a_faulty_row_is_skipped_with_its_line_and_the_others_come_in() {
+    let (d, server) = with_two_files();
+    let rows = [
+        ("gone.txt,42,,", "no such file"),
+        ("sub\\a.txt,42,,", "with `/`"),
+        ("sub,42,,", "a directory"),
+        (",42,,", "no path"),
+        ("b.txt,,,", "no record"),
+        ("b.txt,1.23E+11,,", "reformatted"),
+        ("b.txt,42.0,,", "reformatted"),
+        ("b.txt,job/42,,", "its type already"),
+        ("b.txt,42,a/b,", "slash"),
+        ("b.txt,42,c.txt,0123", "`blake3`"),
+        ("./b.txt,42,,", "repeats line 2"),
+    ];
+    let faulty = rows.map(|(row, _)| row).join("\n");
+    let manifest = format!("path,record,name,blake3\nb.txt,42,,\n{faulty}\nb.txt,4.2,,\nb.txt,2024/7,,\n");
+    let report = d.import_listed(&manifest, "--type job --json").json(3);
+    assert_skipped(&report, &rows.map(|(row, words)| (row.split(',').next().unwrap(), words)));
+    assert_eq!(each(&report["files"], "record"), ["42", "4.2", "2024/7"]);
+    assert_eq!(server.names(R, "file"), ["b.txt"]);
+    d.import_listed("path,record\n\nb.txt,42", "")
+        .refused(3, "line 3, \"b.txt\": The record \"42\" has no type");
+}
