@@ -9,7 +9,7 @@ use super::Outcome;
 use super::operate::{open, review_if};
 use super::output::{Output, aside};
 use super::progress::Progress;
-use super::remarks::{count, files_and_bytes, summary};
+use super::remarks::{count, describe, files_and_bytes, summary};
 use crate::app::Config;
 use crate::error::{Code, Result};
 use crate::transfer::Place;
@@ -69,13 +69,14 @@ pub(super) async fn import(config: Config, output: Output, arguments: Arguments)
     let printed = if output.json { print_json(&report) } else { print_ids(&report.files) };
     if !output.json {
         aside(summary(&done(&report), &report.renamed, &report.skipped));
+        report.warnings.iter().for_each(|warning| aside(describe("check", warning)));
     }
     let lost_ids = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
     let cause = match (report.stopped, lost_ids) {
         (Some(cause), _) if dry_run => cause,
         (Some(cause), _) => format!("The import stopped. {cause} The same command resumes it."),
         (None, Some(error)) => format!("Cannot print the ids: {error}. The same command prints them again."),
-        (None, None) => return Ok(review_if(!report.skipped.is_empty())),
+        (None, None) => return Ok(review_if(!report.skipped.is_empty() || !report.warnings.is_empty())),
     };
     Err(Code::ImportFailed.because(cause))
 }

@@ -22,7 +22,7 @@ pub(super) fn summary(done: &str, renamed: &[Remark], skipped: &[Remark]) -> Str
 }
 
 /// Names are quoted and escaped, since one may hold a terminal's control codes.
-fn describe(verb: &str, Remark { line, path, name, reason }: &Remark) -> String {
+pub(super) fn describe(verb: &str, Remark { line, path, name, reason }: &Remark) -> String {
     let line = line.map(|line| format!("line {line}, ")).unwrap_or_default();
     let name = name.as_ref().map(|name| format!(" to {name:?}")).unwrap_or_default();
     format!("{verb} {line}{path:?}{name}: {reason}")

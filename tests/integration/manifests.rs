@@ -45,7 +45,8 @@ fn a_manifest_from_a_spreadsheet_is_the_same_as_a_clean_one() {
 #[test]
 fn a_manifest_that_is_unclear_imports_nothing() {
     let (d, _server) = with_two_files();
-    let faults: [(&[u8], &str); 7] = [
+    let faults: [(&[u8], &str); 8] = [
+        (b"path,record\nb.txt,#N/A\n", "line 2 has \"#N/A\" as its record"),
         (b"", "no header"),
         (b"b.txt,job/42\n", "no header"),
         (b"path,record,name\nb.txt,job/42,caf\xe9\n", "CSV UTF-8"),
@@ -83,6 +84,7 @@ fn a_faulty_row_is_skipped_with_its_line_and_the_others_come_in() {
         (",42,,", "no path"),
         ("b.txt,,,", "no record"),
         ("b.txt,1.23E+11,,", "reformatted"),
+        ("b.txt,４２,,", "reformatted"),
         ("b.txt,42.0,,", "reformatted"),
         ("b.txt,job/42,,", "its type already"),
         ("b.txt,42,a/b,", "slash"),
@@ -97,4 +99,13 @@ fn a_faulty_row_is_skipped_with_its_line_and_the_others_come_in() {
     assert_eq!(server.names(R, "file"), ["b.txt"]);
     d.import_listed("path,record\n\nb.txt,42", "")
         .refused(3, "line 3, \"b.txt\": The record \"42\" has no type");
+}
+
+#[test]
+fn another_spelling_of_a_path_is_found_and_one_of_a_field_is_pointed_out() {
+    let (d, server) = with_two_files();
+    d.put("cafe\u{301}.txt", "from a Mac");
+    let manifest = "path,record,field,name\ncafé.txt,job/42,notes,\nb.txt,job/42,Notes,'NULL\n";
+    d.import_listed(manifest, "").refused(3, "check line 3, \"b.txt\": The field \"Notes\" looks like");
+    assert_eq!([server.names(R, "notes"), server.names(R, "Notes")].concat(), ["café.txt", "NULL"]);
 }

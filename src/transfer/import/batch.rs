@@ -9,7 +9,7 @@ use super::ledger::{self, Imported, Receipt};
 use super::plan::{EmptyFolder, Item};
 use super::rehearsal;
 use super::report::{Report, Status};
-use super::source::Sources;
+use super::source::{Sources, check_hash};
 use crate::db::Tx;
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
@@ -82,7 +82,7 @@ impl Importer {
             expected
                 .iter()
                 .zip(files)
-                .try_for_each(|(hash, file)| rehearsal::check_hash(hash.as_deref(), &file.blake3))?;
+                .try_for_each(|(hash, file)| check_hash(hash.as_deref(), &file.blake3))?;
             receipt.write(tx, files)
         };
         let mut sources = Sources::new(new.iter().map(|item| (item.name.clone(), item.source.clone())));

@@ -1,8 +1,10 @@
 //! Planning from the rows of a manifest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::own_data::OwnData;
 use super::plan::{EmptyFolder, Item, Plan, Request, folder_path, identity};
@@ -10,6 +12,7 @@ use super::source::{Source, unreadable};
 use crate::access::Owner;
 use crate::error::{Code, Error, Result};
 use crate::media::FileName;
+use crate::media::name::folded;
 use crate::records::DEFAULT_FIELD;
 use crate::transfer::manifest::Row;
 use crate::transfer::names::acceptable;
@@ -40,7 +43,27 @@ pub(super) fn plan(root: &Path, rows: Vec<Row>, request: &Request, own: &OwnData
             plan.skipped.push(Remark::about(&row.path, Some(row.line), refusal));
         }
     }
+    plan.warnings = lookalike_fields(&plan.items);
     plan
+}
+
+/// `notes` and `Notes.` are two fields, but in a typed table they are seldom meant to be.
+fn lookalike_fields(items: &[Item]) -> Vec<Remark> {
+    let (mut first_spellings, mut seen, mut warnings) = (HashMap::new(), HashSet::new(), Vec::new());
+    for item in items {
+        if let Place::Field { kind, field, .. } = &item.place
+            && seen.insert((kind, field))
+        {
+            let letters = folded(&field.nfkc().filter(|it| it.is_alphanumeric()).collect::<String>());
+            let first = *first_spellings.entry((kind, letters)).or_insert(field);
+            if first != field {
+                warnings.push(
+                    item.remark(format!("The field {field:?} looks like {first:?}, but is another one.")),
+                );
+            }
+        }
+    }
+    warnings
 }
 
 fn item(root: &Path, row: &Row, place: Place, own: &OwnData) -> Result<Item> {
@@ -67,7 +90,10 @@ fn item(root: &Path, row: &Row, place: Place, own: &OwnData) -> Result<Item> {
 /// The file's real path, whole and within `root`. Neither `..`, an absolute path nor a link leads out.
 fn resolve(root: &Path, path: &str) -> Result<(PathBuf, PathBuf)> {
     let path = filled(path).ok_or_else(|| refuse("The row has no path."))?;
-    let absolute = root.join(path).canonicalize().map_err(|error| match error.kind() {
+    // macOS and a database often spell the same accent in different ways.
+    let spellings = [path.to_owned(), path.nfc().collect(), path.nfd().collect()].map(|it| root.join(it));
+    let spelt = spellings.iter().find(|it| it.exists()).unwrap_or(&spellings[0]);
+    let absolute = spelt.canonicalize().map_err(|error| match error.kind() {
         ErrorKind::NotFound if path.contains('\\') => {
             refuse("There is no such file. Write paths with `/`, not `\\`.")
         }
@@ -124,15 +150,16 @@ fn type_and_id<'a>(
     }
 }
 
-/// `42.0`, `1,042` or `1.23E+11`: the file would join a record that the application never reads.
+/// `42.0`, `1,042`, `４２` or `1.23E+11`: the file would join a record that the application never reads.
 fn is_reformatted_number(id: &str) -> bool {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let (number, exponent) =
         id.split_once("E+").or(id.split_once("e+")).map_or((id, None), |(a, b)| (a, Some(b)));
     let groups: Vec<&str> = number.split(['.', ',', '\'', ' ', '\u{a0}', '\u{202f}']).collect();
     let is_padding = |group: &&str| group.len() == 3 || group.bytes().all(|byte| byte == b'0');
-    groups.iter().all(|group| is_digits(group))
-        && exponent.map_or(groups.len() > 1 && groups.iter().skip(1).all(is_padding), is_digits)
+    let is_formatted = groups.iter().all(|group| is_digits(group))
+        && exponent.map_or(groups.len() > 1 && groups.iter().skip(1).all(is_padding), is_digits);
+    is_formatted || (!id.is_ascii() && is_digits(&id.nfkc().collect::<String>()))
 }
 
 fn filled(cell: &str) -> Option<&str> {

@@ -57,7 +57,13 @@ pub(crate) async fn run(
     let queues = queues(plan.items, &holders, batch_files);
     let (importer, stop) = (Arc::new(Importer { holders, dry_run }), CancellationToken::new());
 
-    let mut report = Report { dry_run, renamed: plan.renamed, skipped: plan.skipped, ..Report::default() };
+    let mut report = Report {
+        dry_run,
+        renamed: plan.renamed,
+        skipped: plan.skipped,
+        warnings: plan.warnings,
+        ..Report::default()
+    };
     let work = async {
         let start = |queue: Queue| {
             let (importer, stop) = (importer.clone(), stop.clone());

@@ -31,6 +31,7 @@ pub(crate) struct Plan {
     pub(super) skipped: Vec<Remark>,
     /// Folders. A file is reported once it is in.
     pub(super) renamed: Vec<Remark>,
+    pub(super) warnings: Vec<Remark>,
 }
 
 pub(super) struct Item {

@@ -6,7 +6,7 @@ use tokio::task::spawn_blocking;
 
 use super::holders::Holders;
 use super::plan::Item;
-use super::source::{Source, unreadable};
+use super::source::{Source, check_hash, unreadable};
 use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::files::settings::{MAX_FILE_BYTES, QUOTA_BYTES};
@@ -32,14 +32,6 @@ pub(super) async fn check(holders: &Holders, items: &[&Item], before: usize) -> 
         }
     }
     Ok(())
-}
-
-pub(super) fn check_hash(in_manifest: Option<&str>, found: &str) -> Result<()> {
-    if in_manifest.is_none_or(|expected| expected == found) {
-        return Ok(());
-    }
-    Err(Code::DigestMismatch
-        .because("Its content is not what `blake3` says. If it was changed on purpose, clear that cell."))
 }
 
 pub(super) async fn check_quota(holders: &Holders, new_bytes: u64) -> Result<()> {

@@ -31,6 +31,8 @@ pub(crate) struct Report {
     pub stopped: Option<String>,
     pub renamed: Vec<Remark>,
     pub skipped: Vec<Remark>,
+    /// About files that were imported all the same.
+    pub warnings: Vec<Remark>,
     pub files: Vec<Landed>,
 }
 

@@ -120,6 +120,14 @@ impl Intake for Sources {
     }
 }
 
+pub(super) fn check_hash(in_manifest: Option<&str>, found: &str) -> Result<()> {
+    if in_manifest.is_none_or(|expected| expected == found) {
+        return Ok(());
+    }
+    Err(Code::DigestMismatch
+        .because("Its content is not what `blake3` says. If it was changed on purpose, clear that cell."))
+}
+
 pub(super) fn unreadable(error: io::Error) -> Error {
     Code::ImportFailed.because(format!("It cannot be read: {error}."))
 }

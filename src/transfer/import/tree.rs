@@ -1,6 +1,6 @@
 //! Planning from a directory tree. No link in it is followed.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -113,7 +113,7 @@ impl Walk<'_> {
         Some(children)
     }
 
-    fn child(&self, path: &Path, name: &OsString, metadata: &Metadata) -> Result<Child> {
+    fn child(&self, path: &Path, name: &OsStr, metadata: &Metadata) -> Result<Child> {
         let absolute = self.root.join(path);
         self.own.refuse(&absolute)?;
         let source = (!metadata.is_dir()).then(|| Source::new(absolute, metadata)).transpose()?;

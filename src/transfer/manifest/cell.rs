@@ -8,12 +8,19 @@ fn looks_like_formula(text: &str) -> bool {
     text.trim_start().starts_with(['=', '+', '-', '@', '"', '\''])
 }
 
+/// What a spreadsheet's lookup or a database's dump leaves where it has no value.
+pub(super) fn is_placeholder(cell: &str) -> bool {
+    const PLACEHOLDERS: [&str; 11] =
+        ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "NULL", "\\N", "NaN", "n/a"];
+    PLACEHOLDERS.iter().any(|placeholder| placeholder.eq_ignore_ascii_case(cell.trim()))
+}
+
 /// Whether a spreadsheet could make a formula, a number, a date or a flag of it, or a reader trim it.
 fn could_change(text: &str) -> bool {
     let word = text.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default().to_lowercase();
     let is_month = word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&word));
     let is_value = word.is_empty() || is_month || word == "true" || word == "false";
-    !text.is_empty() && (is_value || text.ends_with(char::is_whitespace))
+    !text.is_empty() && (is_value || is_placeholder(text) || text.ends_with(char::is_whitespace))
 }
 
 fn guard(text: &str, is_needed: fn(&str) -> bool) -> String {
@@ -56,7 +63,9 @@ mod tests {
 
     #[test]
     fn only_what_a_spreadsheet_would_change_is_guarded() {
-        for text in ["=1+1", "+1", "-a", "@a", " =1", "007", "1e5", "TRUE", "Sept 2", "mar-1", ".5", "a "] {
+        for text in
+            ["=1+1", "+1", "-a", "@a", " =1", "007", "null", "1e5", "TRUE", "Sept 2", "mar-1", ".5", "a "]
+        {
             assert_eq!(protect(text), format!("'{text}"));
         }
         for text in ["", "résumé.pdf", "报告.pdf", "job/007", "a; b", "marketing.txt", "it's"] {

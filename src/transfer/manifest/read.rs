@@ -128,9 +128,15 @@ fn row(Line { number, cells }: &Line, columns: &[Option<String>]) -> Result<Row,
                 "line {number} has {text:?} in a column without a heading. Put a cell that holds the separator in quotes"
             )
         })?;
-        if let Some(slot) = row.cell_mut(column) {
-            *slot = cell::recover(text);
+        let Some(slot) = row.cell_mut(column) else { continue };
+        // As a path it is no file, which skips only its row.
+        if column != "path" && cell::is_placeholder(text) {
+            return Err(format!(
+                "line {number} has {text:?} as its {column}, which stands for a missing value. Fill or clear the \
+                 cell, or put an apostrophe before it if it is meant"
+            ));
         }
+        *slot = cell::recover(text);
     }
     Ok(row)
 }
