@@ -27,5 +27,6 @@ mod simulation;
 mod store;
 mod tenants;
 mod tracking;
+mod transfer;
 
 pub use cli::main;

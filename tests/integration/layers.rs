@@ -9,6 +9,7 @@ const LAYERS: [&[&str]; 7] = [
     &["files"],
     &["areas", "maintenance", "records", "tracking"],
     &["app"],
+    &["transfer"],
     &["cli", "http"],
     &["simulation"],
 ];
