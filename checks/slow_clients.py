@@ -77,7 +77,10 @@ def slow_clients() -> str:
                 sender.trickle()
             beside += round_trips(client, 1)
         require(server.descriptors() >= descriptors + 4 * EACH_KIND, "the slow clients are not all connected")
-        require(max(beside) < 1, f"the normal client waited {max(beside):.1f} s")
+        median_alone, median = (statistics.median(times) * 1000 for times in (alone, beside))
+        require(median < 5 * median_alone, f"the normal client takes {median:.0f} ms, not {median_alone:.0f}")
+        # One that had to wait for a slow client would wait until that timed out.
+        require(max(beside) < TIMEOUT_SECONDS / 6, f"the normal client waited {max(beside):.1f} s")
 
         def finish_download(wire: Wire) -> None:
             require(wire.reply().body == expected, "a slow download has wrong bytes")
@@ -105,7 +108,6 @@ def slow_clients() -> str:
         peak = server.peak_mib()
         audit(client, server.data, server.data / "files")
         erase_everything(client, server.data, server.data / "files")
-    median_alone, median = (statistics.median(times) * 1000 for times in (alone, beside))
     return (
         f"a 4 KiB upload and download takes {median_alone:.1f} ms alone and {median:.1f} ms beside {4 * EACH_KIND} "
         f"(medians; the slowest of {len(beside)} took {max(beside) * 1000:.0f} ms), "
