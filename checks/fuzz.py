@@ -21,7 +21,7 @@ def survives(parser: str, seconds: str) -> bool:
     limits = [f"-max_total_time={seconds}", "-timeout=5", "-rss_limit_mb=1024"]
     command = [str(TARGET / "release/parsers"), *limits, f"-artifact_prefix={TARGET}/{parser}-"]
     command += [str(corpus), str(CRATE / "seeds" / parser)]
-    environment = os.environ | {"ATTACHE_PARSER": parser}
+    environment = os.environ | {"ATTACHE_PARSER": parser, "RUST_BACKTRACE": "0"}
     run = subprocess.run(
         command, check=False, env=environment, capture_output=True, text=True, errors="replace"
     )

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from client import Client, require
@@ -68,9 +69,11 @@ def main(examples: int = 100, seed: int | None = None) -> None:
     require(interfaces == ["lo"], f"a generated import could reach {interfaces}: use scripts/prove schema")
     seed = random.getrandbits(32) if seed is None else seed
     print(f"Seed {seed}")
-    print("SQLite and a directory:", explore([], NEVER_SUCCEED | NEED_POSTGRES, examples, seed))
     flags = ["--database", f"{os.environ['ATTACHE_TEST_POSTGRES']}/postgres", *s3_flags()]
-    print("PostgreSQL and S3:", explore(flags, NEVER_SUCCEED, examples, seed))
+    with ThreadPoolExecutor() as pool:
+        on_postgres = pool.submit(explore, flags, NEVER_SUCCEED, examples, seed)
+        print("SQLite and a directory:", explore([], NEVER_SUCCEED | NEED_POSTGRES, examples, seed))
+        print("PostgreSQL and S3:", on_postgres.result())
 
 
 if __name__ == "__main__":

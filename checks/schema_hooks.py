@@ -19,6 +19,10 @@ fixtures = Fixtures(Client(os.environ["ATTACHE_SCHEMA_SERVER"]))
 chance = random.Random(os.environ["ATTACHE_SCHEMA_SEED"])
 
 
+def half_of(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if chance.random() < 0.5}
+
+
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
     if chance.random() >= SHARE_WITH_REAL_IDS:
         return
@@ -28,13 +32,14 @@ def before_call(context: Any, case: Any, kwargs: Any) -> None:
     for name in OPTIONAL_HEADERS:
         if chance.random() < 0.85:
             case.headers.pop(name, None)
-    query = {name: value for name, value in case.query.items() if chance.random() < 0.5}
-    case.query, case.body = fixtures.within(query), fixtures.within(case.body)
+    case.query, case.body = fixtures.within(half_of(case.query)), fixtures.within(case.body)
     if chance.random() < 0.7:
         if case.media_type == "application/octet-stream":
             case.query.setdefault("name", "sent.bin")
         if route.endswith("/prepared"):
             case.query.update(type="job", field="photo")
+        if route.endswith("/tokens") and isinstance(case.body, dict):
+            case.body = {"subject": "u7", "scope": ["areas"], "can": ["read"]} | half_of(case.body)
         if "Upload-Offset" in case.headers:
             case.headers["Upload-Offset"] = "0"
 
