@@ -27,6 +27,7 @@ from load.wrk import Duration
 from stores import attache
 
 CONNECTIONS = 32
+MOST_WARMING_SECONDS = 15
 
 
 def one_start(directory: Path, count: int, path: str) -> tuple[float, float]:
@@ -70,8 +71,8 @@ def start_up(options: Namespace, stores: Sequence[Filled]) -> Iterator[Target]:
 
 def warm_downloads(store: attache.Attache, filled: Filled) -> Callable[[Duration], Rate]:
     download = partial(download_rate, [store], filled.samples, FILE_BYTES, CONNECTIONS)
-    # Long enough to read each sample once.
-    download(math.ceil(len(filled.samples) / download(1).per_second))
+    # Long enough to read each sample once, unless the machine is very slow.
+    download(min(MOST_WARMING_SECONDS, math.ceil(len(filled.samples) / download(1).per_second)))
     return download
 
 
