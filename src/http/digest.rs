@@ -6,6 +6,9 @@ use ring::digest::{Context, SHA256, SHA512};
 
 use crate::error::{Code, Result};
 
+/// Each can cost a pass over the body.
+const MAX_MEMBERS: usize = 8;
+
 /// RFC 9530. Other algorithms are skipped, but a header that could not be checked at all is refused.
 pub(super) fn parse(header: &str) -> Result<Vec<(Context, Vec<u8>)>> {
     let unusable = || {
@@ -13,8 +16,11 @@ pub(super) fn parse(header: &str) -> Result<Vec<(Context, Vec<u8>)>> {
             .because("Content-Digest is `sha-256=:BASE64:` or `sha-512=:BASE64:`.")
             .at("Content-Digest")
     };
+    if header.split(',').count() > MAX_MEMBERS {
+        return Err(unusable());
+    }
     let mut digests = Vec::new();
-    for member in header.split(',').take(8) {
+    for member in header.split(',') {
         let (name, value) = member.trim().split_once('=').ok_or_else(unusable)?;
         let algorithm = match name.to_ascii_lowercase().as_str() {
             "sha-256" => &SHA256,

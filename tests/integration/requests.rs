@@ -212,3 +212,15 @@ fn a_burst_of_connections_waits_for_a_busy_server() {
     server.signal(Signal::CONT);
     assert_eq!(waiting.len(), 200);
 }
+
+#[test]
+fn a_digest_behind_many_others_is_not_passed_over() {
+    let server = Deployment::local().serve();
+    let send = |others: usize| {
+        let header = format!("{}, {}{}", digest(b"sent"), "md5=:AA==:, ".repeat(others), digest(b"other"));
+        let request = server.request("POST", &format!("{R}/files?name=a.txt"));
+        request.header("Content-Digest", &header).bytes("sent").send()
+    };
+    send(6).problem(400, "digest_mismatch");
+    send(7).problem(400, "malformed");
+}
