@@ -103,3 +103,14 @@ need_browser() {
     export CHROMIUM
     [[ $root/web/node_modules -nt $root/web/package-lock.json ]] || npm --prefix "$root/web" ci --silent
 }
+
+# Unpacked, since installing the package would bring its updater, which fetches signatures.
+need_clamd() {
+    PATH=$PATH:/usr/sbin:$tools/clamd/usr/sbin
+    clamd --help >/dev/null 2>&1 && return
+    [[ $EUID -ne 0 ]] || apt-get update -qq || true
+    # shellcheck disable=SC2046
+    (apt_install $(apt-cache depends clamav-daemon | awk '/Depends: lib/ { print $2 }') &&
+        mkdir -p "$tools/clamd" && cd "$tools/clamd" && apt-get download -qq clamav-daemon && dpkg -x clamav-daemon_*.deb .) &&
+        command -v clamd >/dev/null || missing "clamd, on the PATH: 'apt install clamav-daemon' or 'brew install clamav'."
+}

@@ -49,7 +49,7 @@ impl AdminKey {
         }
     }
 
-    fn checked(secret: &str, source: &str) -> Result<Self> {
+    pub fn checked(secret: &str, source: &str) -> Result<Self> {
         let secret = secret.trim().to_owned();
         if secret.len() < SHORTEST || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Code::Misconfigured.because(format!(

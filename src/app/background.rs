@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -11,6 +12,8 @@ use crate::clock::DAY;
 use crate::error::{Code, Result};
 use crate::maintenance::reconcile::{self, Options};
 use crate::maintenance::{jobs, replicas};
+
+const PARTING: Duration = Duration::from_secs(2);
 
 impl Attache {
     /// On a disk, settles what the last process left before any request can see it. A bucket has no
@@ -43,6 +46,8 @@ impl Attache {
             }
         };
         stop.run_until_cancelled(async { tokio::join!(self.keep_beating(replica), scheduled) }).await;
+        // So that a copy of the database from before the last change is known to be behind.
+        log_failure("counting", timeout(PARTING, self.files.advance_counter()).await.unwrap_or(Ok(())));
         log_failure("leaving", self.db.write(move |tx| replicas::leave(tx, replica)).await);
     }
 
@@ -57,7 +62,7 @@ impl Attache {
     async fn keep_cleaning(&self, interval: Duration) {
         loop {
             log_failure("cleanup", self.cleanup().await);
-            let _ = tokio::time::timeout(interval, self.wake.notified()).await;
+            let _ = timeout(interval, self.wake.notified()).await;
         }
     }
 

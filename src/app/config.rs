@@ -7,6 +7,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 
 use crate::error::{Code, Result};
+use crate::files::Scanner;
 
 #[derive(Clone)]
 pub(crate) struct Config {
@@ -19,6 +20,7 @@ pub(crate) struct Config {
     pub public_url: Option<String>,
     pub cors_origins: Vec<String>,
     pub import_allow: Vec<IpNet>,
+    pub clamd: Option<Scanner>,
     pub s3_instance_credentials: bool,
     /// How often the background jobs look for work. `None` leaves them to the commands.
     pub job_interval: Option<Duration>,
@@ -36,6 +38,7 @@ impl Default for Config {
             public_url: None,
             cors_origins: Vec::new(),
             import_allow: Vec::new(),
+            clamd: None,
             s3_instance_credentials: false,
             job_interval: Some(Duration::from_secs(30)),
             header_timeout: Duration::from_secs(30),

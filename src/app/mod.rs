@@ -11,15 +11,15 @@ use tokio::sync::Notify;
 
 pub(crate) use self::admin_key::{AdminKey, Fresh};
 pub(crate) use self::config::Config;
-pub(crate) use self::open::{Setup, open_database};
+pub(crate) use self::open::{Setup, open_database, restore};
 use crate::access::Admin;
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::files::{self, Files, Holder, Importer};
 use crate::maintenance::cleanup::{self, CleanupReport};
-use crate::maintenance::reconcile::{self, Counts, Listener, Options};
+use crate::maintenance::reconcile::{self, Listener, Options, ReconcileReport};
 use crate::maintenance::{jobs, tenant_erase};
 use crate::records::{self, RecordHolder, Records};
 use crate::settings::Registry;
@@ -50,7 +50,8 @@ impl Attache {
         if db.dialect() == Dialect::Postgres {
             holders.push(Box::new(ColumnHolder));
         }
-        let files = Files::new(db.clone(), store, holders, Importer::new(&config.import_allow));
+        let files =
+            Files::new(db.clone(), store, holders, Importer::new(&config.import_allow), config.clamd.clone());
         let settings =
             Registry([&areas::SETTINGS[..], &files::settings::ALL, &[&records::FILES_PER_RECORD]].concat());
         Ok(Self {
@@ -70,13 +71,19 @@ impl Attache {
 
     /// Reports every run, also one that found nothing, so that silence means the job has stopped.
     pub async fn purge_bin(&self) -> Result<PurgeReport> {
+        // It needs no store, so only a rewind that is known stops it.
+        if let Err(error) = self.files.require_current_database().await
+            && error.code == Code::DatabaseRewound
+        {
+            return Err(error);
+        }
         let report = self.areas.purge_expired().await?;
         tracing::info!(report.items, report.entries, report.files, "purged the bins");
         self.db.write(move |tx| jobs::record(tx, retention::JOB, &report)).await?;
         Ok(report)
     }
 
-    pub async fn reconcile(&self, options: Options, listener: &mut Listener<'_>) -> Result<Counts> {
+    pub async fn reconcile(&self, options: Options, listener: &mut Listener<'_>) -> Result<ReconcileReport> {
         let run = reconcile::run(&self.files, options, listener);
         // Alone, any lease on the job is a dead process's. A dry run changes nothing, not even that.
         if options.alone || options.dry_run {

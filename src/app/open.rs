@@ -12,6 +12,8 @@ use crate::clock::SystemClock;
 use crate::db::{Db, meta};
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
+use crate::maintenance::backup::{self, Backup, Copied};
+use crate::maintenance::verify::Watcher;
 use crate::store::{self, Disk, S3, S3Options, SharedStore};
 
 const STORE_ID: &str = "store_id";
@@ -60,6 +62,7 @@ pub(super) async fn prepare(db: &Db, store: &SharedStore, setup: Setup) -> Resul
         }
         db.migrate().await?;
     }
+    db.read(backup::require_whole).await?;
     match (pairing.confirmed, setup) {
         (true, _) => {}
         (false, Setup::Allowed) => pair(db, store).await?,
@@ -68,6 +71,18 @@ pub(super) async fn prepare(db: &Db, store: &SharedStore, setup: Setup) -> Resul
         }
     }
     Ok(())
+}
+
+/// Fills an empty database and store from a backup, and pairs them afresh.
+pub(crate) async fn restore(config: &Config, directory: &Path, watcher: &dyn Watcher) -> Result<Copied> {
+    let backup = Backup::open(directory, &config.data.join("restoring")).await?;
+    let (db, store) = (open_database(config)?, open_store(config).await?);
+    backup.claim(&db, &store).await?;
+    pair(&db, &store).await?;
+    if store.has_markers() && !store.join(true).await? {
+        return Err(Code::Conflict.because("Another restore was running. Run this one again if that failed."));
+    }
+    backup.restore(&db, &store, watcher).await
 }
 
 pub(crate) fn open_database(config: &Config) -> Result<Db> {

@@ -15,9 +15,9 @@ use crate::media::FileName;
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewFolder {
-    name: String,
+    pub name: String,
     /// By default the root.
-    parent: Option<Uuid>,
+    pub parent: Option<Uuid>,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]

@@ -43,9 +43,14 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    /// In a folder or at the root, keeping both where a name is taken.
+    pub fn under(parent: Option<Uuid>) -> Self {
+        Self { parent, path: None, on_conflict: OnConflict::KeepBoth }
+    }
+
     /// Beneath the root, keeping both where a name is taken.
     pub fn at(path: &str) -> Self {
-        Self { parent: None, path: Some(path.to_owned()), on_conflict: OnConflict::KeepBoth }
+        Self { path: Some(path.to_owned()), ..Self::under(None) }
     }
 }
 

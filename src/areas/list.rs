@@ -46,6 +46,12 @@ pub(crate) struct Listing {
     q: Option<String>,
 }
 
+impl Listing {
+    pub fn of(parent: Option<Uuid>) -> Self {
+        Self { parent, sort: None, q: None }
+    }
+}
+
 /// The last entry of a page, in every respect that a list can be sorted by.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Position {

@@ -15,8 +15,10 @@ use crate::settings::{Settings, groups};
 
 pub(crate) const JOB: &str = "purge-bin";
 
+/// What a purge of the bins removed.
 #[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
-pub(crate) struct PurgeReport {
+#[non_exhaustive]
+pub struct PurgeReport {
     /// Items whose time in the bin was over.
     pub items: u64,
     /// Those, and everything inside them.

@@ -7,9 +7,11 @@ mod options;
 mod output;
 mod progress;
 mod remarks;
+mod safeguard;
 mod serve;
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -18,7 +20,7 @@ use tracing_subscriber::EnvFilter;
 use self::options::{LogFormat, Options};
 use self::output::Output;
 use crate::app::Config;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// The attachment service that never loses, leaks or strands a file
 #[derive(Parser)]
@@ -57,6 +59,20 @@ enum Command {
     Cleanup,
     /// Purge what has been in a bin for longer than the retention
     PurgeBin,
+    /// Read files back and compare them with their hashes
+    Verify(safeguard::Verification),
+    /// Copy the rows and the files into a directory, or bring an earlier backup up to date
+    Backup {
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
+    /// Fill an empty database and store from a backup
+    Restore {
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
+    /// Take a database that is older than its store for the truth, so that deleting resumes
+    AcceptRewind,
     /// Bring a directory's files into an area or into records. Run it again to resume
     Import(import::Arguments),
     /// Write a tenant's files into a new directory, with a manifest
@@ -82,7 +98,10 @@ pub fn main() -> ExitCode {
                 log_format,
                 if matches!(command, Command::Serve) { "attache=info" } else { "attache=warn" },
             );
-            block_on(run(command, config, Output { json })).map_err(|error| (error, Outcome::Failed))
+            block_on(run(command, config, Output { json })).map_err(|error| match error.code {
+                Code::DatabaseRewound => (error, Outcome::NeedsReview),
+                _ => (error, Outcome::Failed),
+            })
         });
     let outcome = outcome.unwrap_or_else(|(error, outcome)| {
         eprintln!("attache: {error}");
@@ -100,6 +119,10 @@ async fn run(command: Command, config: Config, output: Output) -> Result<Outcome
         Command::PurgeBin => operate::purge_bin(config, output).await,
         Command::Drain => operate::drain(config, output).await,
         Command::Cleanup => operate::cleanup(config, output).await,
+        Command::Verify(arguments) => safeguard::verify(config, output, arguments).await,
+        Command::Backup { directory } => safeguard::backup(config, output, &directory).await,
+        Command::Restore { directory } => safeguard::restore(config, output, &directory).await,
+        Command::AcceptRewind => safeguard::accept_rewind(config, output).await,
         Command::Import(arguments) => import::import(config, output, arguments).await,
         Command::Export(arguments) => export::export(config, output, arguments).await,
         Command::Completions { shell } => Ok(completions(shell)),

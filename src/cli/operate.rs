@@ -21,7 +21,10 @@ pub(super) async fn open(config: Config, alone_if_possible: bool) -> Result<(Att
 }
 
 pub(super) async fn status(config: Config, output: Output) -> Result<Outcome> {
-    let status = Attache::open(config, Setup::Refused).await?.db.snapshot(status::of_deployment).await?;
+    let app = Attache::open(config, Setup::Refused).await?;
+    // For the alarm that it raises.
+    let _ = app.files.require_current_database().await;
+    let status = app.db.snapshot(status::of_deployment).await?;
     output.report(&status)?;
     Ok(review_if(status.needs_review))
 }

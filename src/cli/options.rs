@@ -13,6 +13,7 @@ use url::Url;
 use crate::app::Config;
 use crate::app::config::{DatabaseLocation, StoreLocation};
 use crate::error::{Code, Error, Result};
+use crate::files::Scanner;
 
 #[derive(Clone, Copy, Default, ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -60,6 +61,10 @@ pub(super) struct Options {
     #[serde(deserialize_with = "one_or_many")]
     import_allow: Vec<String>,
 
+    /// Scan every new file with the clamd at HOST:PORT, or at this socket
+    #[arg(long, global = true, env = "ATTACHE_CLAMD", value_name = "ADDR")]
+    clamd: Option<String>,
+
     /// Without AWS_* credentials, ask the machine's metadata service for some
     #[arg(long, global = true, env = "ATTACHE_S3_INSTANCE_CREDENTIALS", value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
@@ -102,6 +107,7 @@ impl Options {
                 .iter()
                 .map(|text| range(text))
                 .collect::<Result<_>>()?,
+            clamd: self.clamd.or(file.clamd).as_deref().map(Scanner::parse).transpose()?,
             s3_instance_credentials: self
                 .s3_instance_credentials
                 .or(file.s3_instance_credentials)

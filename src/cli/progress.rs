@@ -26,6 +26,15 @@ impl Progress {
         Self::show(ProgressBar::new_spinner(), SPINNER, label)
     }
 
+    pub fn set_total(&self, bytes: u64) {
+        self.bar.set_length(bytes);
+    }
+
+    /// Keeps the bar out of the way of what `print` prints.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        self.bar.suspend(print);
+    }
+
     /// Adds to what is done.
     pub fn advance(&self, files: u64, bytes: u64) {
         let files_done = self.files_done.fetch_add(files, Ordering::Relaxed) + files;

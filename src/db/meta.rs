@@ -12,3 +12,8 @@ pub(crate) fn get_or_insert(tx: &Tx<'_>, key: &str, value: &str) -> Result<Strin
     tx.submit("INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT DO NOTHING", params![key, value])?;
     tx.one("SELECT value FROM meta WHERE key = ?1", params![key])
 }
+
+pub(crate) fn set(tx: &Tx<'_>, key: &str, value: &str) -> Result<()> {
+    let sql = "INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+    tx.submit(sql, params![key, value])
+}

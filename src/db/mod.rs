@@ -5,6 +5,7 @@
 //! are `?N`, a list is `IN rarray(?N)`, and a row lock (`FOR UPDATE`, …) comes last. SQLite has one
 //! writer and drops the lock.
 
+pub(crate) mod copy;
 pub(crate) mod meta;
 mod migrate;
 mod postgres;

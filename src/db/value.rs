@@ -145,6 +145,10 @@ impl Row {
         Self(values.into_iter())
     }
 
+    pub(super) fn into_values(self) -> Vec<Value<'static>> {
+        self.0.collect()
+    }
+
     pub fn take<T: FromValue>(&mut self) -> Result<T> {
         let unexpected = || Error::internal(format_args!("a column is not a {}", std::any::type_name::<T>()));
         self.0.next().and_then(T::from_value).ok_or_else(unexpected)

@@ -127,6 +127,27 @@ pub(crate) fn with_bytes(tx: &Tx<'_>, after: Uuid, limit: usize) -> Result<Vec<U
     )
 }
 
+pub(crate) fn every_id(tx: &Tx<'_>, after: Uuid, limit: usize) -> Result<Vec<Uuid>> {
+    tx.all("SELECT id FROM files WHERE id > ?1 ORDER BY id LIMIT ?2", params![after, limit])
+}
+
+const ERASED: &str = "(doomed OR COALESCE(verdict, '') = 'delete')";
+
+/// Files that are still being written, or whose bytes are being removed.
+pub(crate) fn without_a_future(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
+    tx.all(
+        &format!("SELECT id FROM files WHERE due_at IS NOT NULL AND (state = 'preparing' OR {ERASED})"),
+        params![],
+    )
+}
+
+pub(crate) fn erased_among(tx: &Tx<'_>, mut files: Vec<Uuid>) -> Result<Vec<Uuid>> {
+    let sql = format!("SELECT id FROM files WHERE id IN rarray(?1) AND NOT {ERASED} ORDER BY id");
+    let kept: Vec<Uuid> = tx.all(&sql, params![files])?;
+    files.retain(|file| kept.binary_search(file).is_err());
+    Ok(files)
+}
+
 impl File {
     /// Whether `with_bytes` lists it.
     pub fn must_have_bytes(&self) -> bool {

@@ -19,9 +19,13 @@ use crate::settings::{DEPLOYMENT, Settings};
 const KEEP_ROW: Duration = DAY.saturating_mul(3);
 const LOOK_AGAIN: Duration = MINUTE.saturating_mul(10);
 
+/// What became of the files in the queue.
 #[derive(Debug, Default, Clone, Copy, Serialize, utoipa::ToSchema)]
-pub(crate) struct Consumed {
+#[non_exhaustive]
+pub struct Consumed {
+    /// Moved under `deleted/`.
     pub retired: u64,
+    /// Their bytes are removed.
     pub discarded: u64,
     /// Still referred to, and so attached again.
     pub repaired: u64,
@@ -29,6 +33,7 @@ pub(crate) struct Consumed {
     pub deferred: u64,
     /// Failed, and to be tried again.
     pub retrying: u64,
+    /// Failed for the last time, and left for an operator.
     pub dead_letters: u64,
     /// The store takes no change at all, so the queue waits for it.
     pub paused: bool,

@@ -35,6 +35,7 @@ impl Files {
         select: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
         release: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
     ) -> Result<Erased> {
+        self.advance_counter().await?;
         let leased = self.db.write(move |tx| set_quarantine(tx, &select(tx)?, true)).await?;
         let (files, actor, quarantined) = (self.clone(), caller.actor(), ids(&leased));
         let given_up = async {

@@ -3,7 +3,8 @@
 pub(crate) mod archive;
 mod batch;
 pub(crate) mod catalog;
-mod consume;
+pub(crate) mod consume;
+mod counter;
 pub(crate) mod erase;
 mod file;
 mod holder;
@@ -17,6 +18,7 @@ mod read;
 mod receive;
 pub(crate) mod resumable;
 mod save;
+mod scanner;
 pub(crate) mod settings;
 mod settle;
 mod state;
@@ -44,6 +46,7 @@ pub(crate) use self::origin::{Origin, Stored};
 pub(crate) use self::precondition::Precondition;
 pub(crate) use self::read::Readable;
 pub(crate) use self::save::{Source, Wanted};
+pub(crate) use self::scanner::Scanner;
 pub(crate) use self::state::{Cause, State, attach, detach};
 use crate::db::Db;
 use crate::store::SharedStore;
@@ -66,12 +69,19 @@ pub(crate) struct Parts {
     /// Files that cleanup found still in use and attached again.
     pub repairs: Counter,
     importer: Importer,
+    scanner: Option<Scanner>,
     leases: lease::Leases,
     decoders: Arc<Semaphore>,
 }
 
 impl Files {
-    pub fn new(db: Db, store: SharedStore, holders: Vec<Box<dyn Holder>>, importer: Importer) -> Self {
+    pub fn new(
+        db: Db,
+        store: SharedStore,
+        holders: Vec<Box<dyn Holder>>,
+        importer: Importer,
+        scanner: Option<Scanner>,
+    ) -> Self {
         let (tasks, repairs, leases) = Default::default();
         Self(Arc::new(Parts {
             db,
@@ -80,6 +90,7 @@ impl Files {
             tasks,
             repairs,
             importer,
+            scanner,
             leases,
             decoders: Semaphore::new(thumbnails::AT_ONCE).into(),
         }))

@@ -2,14 +2,14 @@
 
 use std::ops::{Deref, Range};
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 use super::settle::bytes_missing;
 use super::{COLUMNS, Fate, File, Files, State, Verdict, find};
 use crate::access::{Permit, Right};
 use crate::db::{Tx, params};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::store::{ByteStream, Place};
 
 /// A file that the caller may read. There is no other way to its bytes.
@@ -61,6 +61,11 @@ impl Files {
         self.read_unchecked(file, range).await
     }
 
+    /// For the operator's own copies and checks. If the bytes are damaged, it ends with an error.
+    pub async fn read_verified(&self, file: &File) -> Result<ByteStream> {
+        Ok(verified(self.read_unchecked(file, 0..file.size).await?, file))
+    }
+
     /// For bytes that stay inside the lifecycle.
     pub(super) async fn read_unchecked(&self, file: &File, range: Range<u64>) -> Result<ByteStream> {
         for place in self.places_to_try(file) {
@@ -103,13 +108,27 @@ impl Files {
             Some(size) if size == file.size => {}
             other => return Ok(other.map(|_| false)),
         }
-        let Some(mut bytes) = self.store.read(file.key(), place, 0..file.size).await? else {
-            return Ok(None);
-        };
-        let mut hasher = blake3::Hasher::new();
-        while let Some(chunk) = bytes.try_next().await? {
-            hasher.update(&chunk);
+        let Some(bytes) = self.store.read(file.key(), place, 0..file.size).await? else { return Ok(None) };
+        match verified(bytes, file).try_for_each(async |_| Ok(())).await {
+            Err(error) if error.code == Code::BytesDamaged => Ok(Some(false)),
+            read => read.map(|()| Some(true)),
         }
-        Ok(Some(hasher.finalize().to_string() == file.blake3))
     }
+}
+
+fn verified(bytes: ByteStream, file: &File) -> ByteStream {
+    let next = async |(mut bytes, mut hasher, hash): (ByteStream, blake3::Hasher, String)| match bytes
+        .try_next()
+        .await?
+    {
+        Some(chunk) => {
+            hasher.update(&chunk);
+            Ok(Some((chunk, (bytes, hasher, hash))))
+        }
+        None if hasher.finalize().to_string() == hash => Ok(None),
+        None => {
+            Err(Code::BytesDamaged.because("The stored bytes are damaged: their hash is not the file's."))
+        }
+    };
+    stream::try_unfold((bytes, blake3::Hasher::new(), file.blake3.clone()), next).boxed()
 }

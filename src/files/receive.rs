@@ -82,6 +82,25 @@ impl Batch {
         slot: &Slot,
         chunks: &mut dyn Chunks,
     ) -> Result<File> {
+        self.scan(self.receive_unscanned(announced, slot, chunks).await?).await
+    }
+
+    /// From the store and not on the way in, or a slow client would hold one of the scanner's few threads.
+    pub(super) async fn scan(&self, file: File) -> Result<File> {
+        if let Some(scanner) = &self.files.scanner {
+            let bytes = self.files.store.read(file.key(), Place::Uploading, 0..file.size).await?;
+            scanner.check(bytes.ok_or_else(bytes_missing)?).await?;
+        }
+        Ok(file)
+    }
+
+    /// Only for a piece of a file that is scanned when it is whole.
+    pub(super) async fn receive_unscanned(
+        &self,
+        announced: Announced,
+        slot: &Slot,
+        chunks: &mut dyn Chunks,
+    ) -> Result<File> {
         let limit = self.size_limit(&slot.rules);
         if let Some(size) = announced.size {
             check_size(size, limit)?;

@@ -157,7 +157,8 @@ impl Batch {
             if self.files.store.copy(original.key(), place, file.key(), original.size).await? {
                 failpoint::hit("write.copied").await?;
                 let File { media_type, size, blake3, .. } = original.clone();
-                return Ok(File { media_type, size, blake3, ..file });
+                // The original may be older than the scanner, or than its signatures.
+                return self.scan(File { media_type, size, blake3, ..file }).await;
             }
         }
         Err(self.files.explain_absence(original).await)

@@ -53,3 +53,21 @@ pub(super) fn over_quota(quota: u64) -> Error {
         "This would take the tenant past its quota of {quota} bytes. Delete files, empty the bin or raise `quota.bytes`."
     ))
 }
+
+/// For rows that came from a backup.
+pub(crate) fn recount(tx: &Tx<'_>) -> Result<()> {
+    tx.submit(
+        "INSERT INTO usage (tenant_id, files, bytes)
+         SELECT tenant_id, COUNT(*), SUM(size) FROM files WHERE state IN ('ready', 'attached') GROUP BY tenant_id",
+        params![],
+    )
+}
+
+/// Of all tenants, with the deleted files that are still kept.
+pub(crate) fn stored_bytes(tx: &Tx<'_>) -> Result<u64> {
+    tx.one(
+        "SELECT CAST((SELECT COALESCE(SUM(bytes), 0) FROM usage) + (SELECT COALESCE(SUM(size), 0) FROM files
+         WHERE state IN ('detached', 'retired') AND due_at IS NOT NULL) AS bigint)",
+        params![],
+    )
+}

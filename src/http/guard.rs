@@ -42,6 +42,8 @@ impl KnownParameters {
             return Ok(());
         }
         let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+        // Inside an application's router, the pattern starts with the path that it is mounted at.
+        let route = route.rfind("/v1/").map_or(route, |start| &route[start..]);
         let Some(known) = self.0.get(&(request.method().to_string(), route.to_owned())) else {
             return Ok(());
         };

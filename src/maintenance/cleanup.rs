@@ -4,22 +4,26 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{jobs, replicas, tenant_erase};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::files::{Consumed, Files, idempotency, resumable, sweep, usage};
 use crate::{alarms, failpoint};
 
 pub(crate) const JOB: &str = "cleanup";
 
+/// What a round of cleanup did.
 #[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
-pub(crate) struct CleanupReport {
+#[non_exhaustive]
+pub struct CleanupReport {
     /// Files that the sweep moved one state on.
     pub swept: u64,
+    /// What became of the files in the queue.
     #[serde(flatten)]
     pub consumed: Consumed,
     /// Files whose bytes were under the wrong name.
     pub settled: u64,
     /// Rows of discarded files that have now gone.
     pub forgotten: u64,
+    /// Tenants whose erasure is now complete.
     pub tenants_erased: u64,
 }
 
@@ -27,14 +31,20 @@ pub(crate) struct CleanupReport {
 pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
     let (db, lifecycle) = (&files.db, files.clone());
     db.write_unsynced(move |tx| lifecycle.holders.iter().try_for_each(|holder| holder.inspect(tx))).await?;
-    let mut report = CleanupReport { settled: files.settle_overdue().await?, ..CleanupReport::default() };
-    loop {
+    let mut report = CleanupReport::default();
+    report.consumed.paused = !may_destroy(files).await?;
+    if !report.consumed.paused {
+        report.settled = files.settle_overdue().await?;
+    }
+    let store_is_silent = report.consumed.paused;
+
+    while !store_is_silent {
         let swept = db.write(sweep::sweep).await?;
         report.swept += swept;
         failpoint::hit("cleanup.swept").await?;
         let consumed = if report.consumed.paused { None } else { files.consume().await? };
         report.consumed += consumed.unwrap_or_default();
-        if swept == 0 && consumed.is_none() {
+        if swept == 0 && consumed.is_none() || !may_destroy(files).await? {
             break;
         }
     }
@@ -45,7 +55,9 @@ pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
     }
     // Also when paused: a full disk retires nothing, but it can still delete.
     let mut erasing = Consumed::default();
-    report.tenants_erased = tenant_erase::resume_all(files, &mut erasing).await?;
+    if !store_is_silent {
+        report.tenants_erased = tenant_erase::resume_all(files, &mut erasing).await?;
+    }
     report.consumed += erasing;
     for tenant in db.read(usage::unfolded_tenants).await? {
         db.write_unsynced(move |tx| usage::fold(tx, tenant)).await?;
@@ -78,4 +90,15 @@ pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
         );
     }
     Ok(report)
+}
+
+/// False if the store cannot say whether the database is current. A database that is not is an error.
+async fn may_destroy(files: &Files) -> Result<bool> {
+    match files.advance_counter().await {
+        Err(error) if error.code == Code::StoreUnavailable => {
+            tracing::warn!(cause = %error, "cleanup waits for the store");
+            Ok(false)
+        }
+        advanced => advanced.map(|()| true),
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::reconcile::{self, Counts, Options};
+use super::reconcile::{self, Options, ReconcileReport};
 use super::replicas;
 use crate::error::Result;
 use crate::files::{Files, any_live_lease};
@@ -13,7 +13,7 @@ pub(crate) struct DrainReport {
     pub drained: bool,
     pub writers_live: bool,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: ReconcileReport,
 }
 
 pub(crate) async fn run(files: &Files, alone: bool) -> Result<DrainReport> {

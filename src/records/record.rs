@@ -55,6 +55,12 @@ struct FieldView {
     rules: Option<FieldRules>,
 }
 
+impl RecordView {
+    pub fn files(&self) -> impl Iterator<Item = &FileView> {
+        self.fields.values().flat_map(|field| &field.files)
+    }
+}
+
 impl Record {
     pub fn load(tx: &Tx<'_>, target: &Target) -> Result<Self> {
         let mut records =

@@ -23,6 +23,7 @@ pub struct Medium {
     unsynced_writes: Vec<Key>,
     unsynced_promotions: Vec<Key>,
     identity: Option<String>,
+    counter: u64,
 }
 
 impl Medium {
@@ -206,6 +207,14 @@ impl Store for Memory {
 
     async fn identity(&self) -> Result<Option<String>> {
         self.call(|medium| medium.identity.clone()).await
+    }
+
+    async fn counter(&self) -> Result<u64> {
+        self.call(|medium| medium.counter).await
+    }
+
+    async fn set_counter(&self, counter: u64) -> Result<()> {
+        self.call(|medium| medium.counter = counter).await
     }
 
     async fn probe(&self) -> Result<()> {

@@ -52,6 +52,15 @@ async fn keeps_the_first_identity(store: &dyn Store) {
     assert_eq!(store.identity().await.unwrap().as_deref(), Some("first"));
 }
 
+async fn keeps_the_last_counter(store: &dyn Store) {
+    assert_eq!(store.counter().await.unwrap(), 0);
+    for counter in [1000, 7] {
+        store.set_counter(counter).await.unwrap();
+        assert_eq!(store.counter().await.unwrap(), counter);
+    }
+    assert!(store.is_empty().await.unwrap());
+}
+
 async fn returns_what_it_was_given(store: &dyn Store) {
     for size in [0, 1, 512 << 10, 8 << 20, (16 << 20) + 1] {
         let (original, copy, bytes) = (new_key(true), new_key(false), content(size));
@@ -114,6 +123,7 @@ async fn a_purge_ends_an_unfinished_write(store: &dyn Store) {
 
 async fn check(store: &dyn Store) {
     keeps_the_first_identity(store).await;
+    keeps_the_last_counter(store).await;
     returns_what_it_was_given(store).await;
     moves_and_purges_can_be_repeated(store).await;
     a_purge_ends_an_unfinished_write(store).await;

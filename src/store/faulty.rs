@@ -103,6 +103,16 @@ impl<S: Store> Store for Faulty<S> {
         self.0.identity().await
     }
 
+    async fn counter(&self) -> Result<u64> {
+        gate("store.counter", Uuid::nil()).await?;
+        self.0.counter().await
+    }
+
+    async fn set_counter(&self, counter: u64) -> Result<()> {
+        gate("store.set_counter", Uuid::nil()).await?;
+        self.0.set_counter(counter).await
+    }
+
     async fn probe(&self) -> Result<()> {
         gate("store.probe", Uuid::nil()).await?;
         self.0.probe().await

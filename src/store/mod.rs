@@ -27,6 +27,7 @@ pub(crate) type SharedStore = Arc<dyn Store>;
 
 /// The object that holds the id which a store shares with its database.
 const IDENTITY: &str = "attache-store-id";
+const COUNTER: &str = "attache-store-id.counter";
 const PROBE: &str = "attache-store-id.probe";
 const MOVES_AT_ONCE: usize = 16;
 
@@ -130,8 +131,18 @@ pub(crate) trait Store: Send + Sync {
     /// Everything in the store, in batches and in no order.
     fn scan(&self) -> BoxStream<'static, Result<Vec<Found>>>;
 
+    /// Whether a scan finds nothing.
+    async fn is_empty(&self) -> Result<bool> {
+        Ok(self.scan().next().await.transpose()?.is_none())
+    }
+
     /// The id shared with the database. Reading it is also the test of whether the store answers.
     async fn identity(&self) -> Result<Option<String>>;
+
+    /// The number that follows the database's. 0 at first.
+    async fn counter(&self) -> Result<u64>;
+
+    async fn set_counter(&self, counter: u64) -> Result<()>;
 
     /// Writes and removes a scrap, to tell one bad file from a store that takes no change at all.
     async fn probe(&self) -> Result<()>;
@@ -148,4 +159,9 @@ pub(crate) fn share(store: impl Store + 'static) -> SharedStore {
     #[cfg(debug_assertions)]
     let store = faulty::Faulty(store);
     Arc::new(store)
+}
+
+/// A counter that a crash left empty is no evidence of anything.
+fn parse_counter(bytes: &[u8]) -> u64 {
+    String::from_utf8_lossy(bytes).trim().parse().unwrap_or(0)
 }

@@ -3,14 +3,15 @@ use std::collections::BTreeMap;
 use crate::support::walk;
 
 /// From the bottom up. A module may import from its own layer and from those before it.
-const LAYERS: [&[&str]; 7] = [
+const LAYERS: &[&[&str]] = &[
     &["clock", "db", "error", "failpoint", "json", "label", "page", "store"],
     &["access", "alarms", "media", "settings", "tenants"],
     &["files"],
     &["areas", "maintenance", "records", "tracking"],
     &["app"],
     &["transfer"],
-    &["cli", "http"],
+    &["http"],
+    &["cli", "library"],
     &["simulation"],
 ];
 /// Its modules know nothing of each other.

@@ -63,8 +63,8 @@ impl Files {
             {
                 Ok(now)
             }
-            // No retry mends a refused type or a piece that has gone, so the client has to start again.
-            Err(error) if matches!(error.code, Code::MediaTypeRefused | Code::NotFound) => {
+            // No retry mends a refused file or a piece that has gone, so the client has to start again.
+            Err(error) if matches!(error.code, Code::MediaTypeRefused | Code::Infected | Code::NotFound) => {
                 let _ = self.cancel_upload(caller, id).await;
                 Err(error)
             }
@@ -97,7 +97,7 @@ impl Appending<'_> {
         let Progress { id, received, length, expires_at } = self.upload.progress;
         body.room = if body.divisible { CHECKPOINT.min(length - received) } else { length - received };
         let announced = Announced { name: FileName::typed("piece of an upload")?, part: None, size: None };
-        let piece = batch.receive(announced, &Slot::default(), body).await?;
+        let piece = batch.receive_unscanned(announced, &Slot::default(), body).await?;
         if received + piece.size == length {
             return if body.has_more().await? {
                 Err(too_long(length))

@@ -7,7 +7,7 @@ use crate::areas::retention::PurgeReport;
 use crate::files;
 use crate::files::catalog::{self, DeadLetter};
 use crate::maintenance::cleanup::CleanupReport;
-use crate::maintenance::reconcile::{Counts, Options};
+use crate::maintenance::reconcile::{Options, ReconcileReport};
 use crate::maintenance::status::{self, Status};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -49,12 +49,12 @@ struct Rehearsal {
 
 /// Reconcile the store with the database now
 #[utoipa::path(post, path = "/v1/admin/reconcile", tag = "Operations", params(Rehearsal),
-    responses((status = 200, description = "What it found.", body = Counts)))]
+    responses((status = 200, description = "What it found.", body = ReconcileReport)))]
 async fn run_reconcile(
     app: State<App>,
     _: Admin,
     Query(Rehearsal { dry_run }): Query<Rehearsal>,
-) -> Result<Json<Counts>> {
+) -> Result<Json<ReconcileReport>> {
     app.reconcile(Options { alone: false, dry_run }, &mut |_, _| {}).await.map(Json)
 }
 

@@ -48,6 +48,25 @@ pub(super) async fn mend(
     }
 }
 
+/// All that is done under a rewound database: it moves bytes to where their row says, and removes none.
+pub(super) async fn put_back(
+    files: &Files,
+    options: Options,
+    place: Place,
+    row: Option<&File>,
+) -> Result<Option<Finding>> {
+    let Some(file) = row else { return Ok(Some(Finding::Unknown)) };
+    match file.fate(files.db.now()) {
+        Fate::Undecided if !options.alone && file.due_at > Some(files.db.now()) => Ok(None),
+        Fate::Undecided => Ok(Some(Finding::Unknown)),
+        Fate::At(Place::Live) if place != Place::Live => {
+            let moved = options.dry_run || files.store.relocate(file.key(), Place::Live).await?;
+            Ok(moved.then_some(if place == Place::Uploading { Finding::Promoted } else { Finding::Restored }))
+        }
+        Fate::At(_) | Fate::Gone => Ok(None),
+    }
+}
+
 async fn without_row(files: &Files, options: Options, key: Key, place: Place) -> Result<Option<Finding>> {
     let finding = match place {
         Place::Uploading => Finding::StagingPurged,

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use self::census::Census;
 use super::jobs;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::files::{self, File, Files, catalog};
 use crate::store::{Found, Key, Place};
 use crate::{alarms, failpoint};
@@ -41,9 +41,10 @@ pub(crate) enum Finding {
     Failed,
 }
 
+/// What a reconciliation found.
 #[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
-#[schema(as = ReconcileReport)]
-pub(crate) struct Counts {
+#[non_exhaustive]
+pub struct ReconcileReport {
     /// Committed files whose promotion was cut short.
     pub promoted: u64,
     /// Files of requests that died.
@@ -62,7 +63,8 @@ pub(crate) struct Counts {
     pub failed: u64,
 }
 
-impl Counts {
+impl ReconcileReport {
+    /// Whether something is unknown, missing, unsafe or failed.
     pub fn needs_review(&self) -> bool {
         self.unknown + self.missing + self.r#unsafe + self.failed > 0
     }
@@ -74,13 +76,29 @@ pub(crate) type Listener<'a> = dyn FnMut(Finding, &str) + Send + 'a;
 struct Run<'a, 'b> {
     files: &'a Files,
     options: Options,
-    counts: Counts,
+    /// The rows are not the whole truth, so bytes are put back and none is removed.
+    rewound: bool,
+    counts: ReconcileReport,
     census: Census,
     listener: &'a mut Listener<'b>,
 }
 
-pub(crate) async fn run(files: &Files, options: Options, listener: &mut Listener<'_>) -> Result<Counts> {
-    let mut run = Run { files, options, counts: Counts::default(), census: Census::new(), listener };
+pub(crate) async fn run(
+    files: &Files,
+    options: Options,
+    listener: &mut Listener<'_>,
+) -> Result<ReconcileReport> {
+    let current = if options.dry_run {
+        files.require_current_database().await.map(drop)
+    } else {
+        files.advance_counter().await
+    };
+    let rewound = current.as_ref().is_err_and(|error| error.code == Code::DatabaseRewound);
+    if !rewound {
+        current?;
+    }
+    let mut run =
+        Run { files, options, rewound, counts: ReconcileReport::default(), census: Census::new(), listener };
     let mut scan = files.store.scan();
     while let Some(batch) = scan.try_next().await? {
         run.examine(batch).await?;
@@ -89,8 +107,16 @@ pub(crate) async fn run(files: &Files, options: Options, listener: &mut Listener
     run.find_missing().await?;
     run.mend_holders().await;
     let counts = run.counts;
-    let Counts { promoted, staging_purged, restored, quarantine_purged, unknown, missing, r#unsafe, failed } =
-        counts;
+    let ReconcileReport {
+        promoted,
+        staging_purged,
+        restored,
+        quarantine_purged,
+        unknown,
+        missing,
+        r#unsafe,
+        failed,
+    } = counts;
     tracing::info!(
         promoted,
         staging_purged,
@@ -139,6 +165,7 @@ impl Run<'_, '_> {
         for found in batch {
             match found {
                 Found::Bytes(key, place) => ours.push((key, place)),
+                Found::Thumbnail(..) if self.rewound => {}
                 Found::Thumbnail(key, path) => thumbnails.push((key, path)),
                 Found::Stranger(path) => self.report(Finding::Unknown, &path),
                 Found::Unsafe(path) => self.report(Finding::Unsafe, &path),
@@ -161,8 +188,11 @@ impl Run<'_, '_> {
             if row.is_some_and(File::must_have_bytes) {
                 self.census.saw_bytes(key.file);
             }
-            let finding =
-                mend::mend(self.files, self.options, key, place, row).await.unwrap_or(Some(Finding::Failed));
+            let finding = match self.rewound {
+                true => mend::put_back(self.files, self.options, place, row).await,
+                false => mend::mend(self.files, self.options, key, place, row).await,
+            };
+            let finding = finding.unwrap_or(Some(Finding::Failed));
             if let Some(finding) = finding {
                 self.report(finding, &key.path(place));
             }

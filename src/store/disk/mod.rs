@@ -23,7 +23,7 @@ use uuid::Uuid;
 
 use self::moves::Moves;
 use self::root::Root;
-use super::{ByteStream, Found, IDENTITY, Key, Move, Place, Sink, Store};
+use super::{ByteStream, COUNTER, Found, IDENTITY, Key, Move, Place, Sink, Store, parse_counter};
 use crate::error::{Code, Error, Result};
 
 /// Every process holds a lock on this file, which the kernel releases when the process dies.
@@ -55,6 +55,19 @@ impl Disk {
     ) -> Result<T> {
         let root = self.root()?;
         spawn_blocking(move || call(&root)).await?.map_err(store_error)
+    }
+
+    async fn read_small(&self, path: String) -> Result<Option<Bytes>> {
+        self.blocking(move |root| {
+            let Some((mut file, _)) = root.file(&path)? else { return Ok(None) };
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map(|_| Some(bytes.into()))
+        })
+        .await
+    }
+
+    fn exists(&self) -> Result<bool> {
+        Ok(self.root.get().is_some() || self.path.try_exists().map_err(store_error)?)
     }
 
     async fn moves<T: Send + 'static>(
@@ -114,12 +127,7 @@ impl Store for Disk {
     }
 
     async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
-        self.blocking(move |root| {
-            let Some((mut file, _)) = root.file(&key.thumbnail_path(slot))? else { return Ok(None) };
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map(|_| Some(bytes.into()))
-        })
-        .await
+        self.read_small(key.thumbnail_path(slot)).await
     }
 
     async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
@@ -135,6 +143,9 @@ impl Store for Disk {
     }
 
     fn scan(&self) -> BoxStream<'static, Result<Vec<Found>>> {
+        if self.exists().is_ok_and(|exists| !exists) {
+            return stream::empty().boxed();
+        }
         let walk = self.root().and_then(|root| scan::Walk::new(&root).map_err(store_error));
         let batches = |walk| {
             stream::try_unfold(walk, |mut walk: scan::Walk| async move {
@@ -146,13 +157,21 @@ impl Store for Disk {
     }
 
     async fn identity(&self) -> Result<Option<String>> {
-        if self.root.get().is_none() && !self.path.try_exists().map_err(store_error)? {
+        if !self.exists()? {
             return Ok(None);
         }
         self.blocking(|root| {
             root.file(IDENTITY)?.map(|(file, _)| io::read_to_string(file.take(100))).transpose()
         })
         .await
+    }
+
+    async fn counter(&self) -> Result<u64> {
+        Ok(self.read_small(COUNTER.to_owned()).await?.map_or(0, |bytes| parse_counter(&bytes)))
+    }
+
+    async fn set_counter(&self, counter: u64) -> Result<()> {
+        self.blocking(move |root| names::set_counter(root, counter)).await
     }
 
     async fn probe(&self) -> Result<()> {

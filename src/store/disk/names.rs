@@ -1,14 +1,15 @@
 //! Linking and removing single names, and the store's own small files. Everything here blocks.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::fs::{AtFlags, Dir, RenameFlags, linkat, renameat_with, unlinkat};
+use rustix::fs::{AtFlags, Dir, Mode, OFlags, RenameFlags, linkat, openat, renameat_with, unlinkat};
 use rustix::io::Errno;
 use uuid::Uuid;
 
 use super::root::{Root, create_file, has_file, optional, subdirectory, sync_new_file};
-use crate::store::{IDENTITY, Key, PREFIXES, PROBE, Place};
+use crate::store::{COUNTER, IDENTITY, Key, PREFIXES, PROBE, Place};
 
 pub(super) fn rename_without_replacing(
     source: impl AsFd,
@@ -94,6 +95,15 @@ pub(super) fn probe(root: &Root) -> io::Result<()> {
     let written = create_file(root.fd(), &scrap)?.write_all(b".");
     unlinkat(root.fd(), &scrap, AtFlags::empty())?;
     written
+}
+
+/// In place and of one width, so that it needs no room and fits one sector.
+pub(super) fn set_counter(root: &Root, counter: u64) -> io::Result<()> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut file = File::from(openat(root.fd(), COUNTER, flags, Mode::RUSR | Mode::WUSR | Mode::RGRP)?);
+    let is_new = file.metadata()?.len() == 0;
+    file.write_all(format!("{counter:020}\n").as_bytes())?;
+    if is_new { sync_new_file(&file, root.fd()) } else { file.sync_data() }
 }
 
 /// Written under another name first, so that a crash cannot leave half an id.

@@ -17,7 +17,9 @@ use uuid::Uuid;
 
 pub(crate) use self::client::S3Options;
 use self::client::{Bucket, CALL_TIMEOUT, copy_timeout, optional, required, upload_timeout};
-use super::{ByteStream, Found, IDENTITY, Key, PROBE, Place, Sink, Store, THUMBNAIL_SLOTS};
+use super::{
+    ByteStream, COUNTER, Found, IDENTITY, Key, PROBE, Place, Sink, Store, THUMBNAIL_SLOTS, parse_counter,
+};
 use crate::error::{Code, Result};
 
 /// One copy call stops at 5 GiB. Larger objects are copied in parts of this size.
@@ -201,6 +203,15 @@ impl Store for S3 {
 
     async fn identity(&self) -> Result<Option<String>> {
         Ok(self.read_small(IDENTITY).await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    async fn counter(&self) -> Result<u64> {
+        Ok(self.read_small(COUNTER).await?.map_or(0, |bytes| parse_counter(&bytes)))
+    }
+
+    async fn set_counter(&self, counter: u64) -> Result<()> {
+        let path = self.under_prefix(COUNTER);
+        required(CALL_TIMEOUT, self.bucket.objects.put(&path, counter.to_string().into())).await.map(drop)
     }
 
     async fn probe(&self) -> Result<()> {

@@ -155,6 +155,21 @@ impl Deployment {
         found
     }
 
+    /// Writes or removes an object behind the server's back.
+    pub fn overwrite(&self, key: &str, content: Option<&'static str>) {
+        let object = format!("{}/{key}", self.name).into();
+        match (&self.s3, content) {
+            (Some(_), Some(content)) => drop(block_on(self.bucket().put(&object, content.into())).unwrap()),
+            (Some(_), None) => block_on(self.bucket().delete(&object)).unwrap(),
+            (None, Some(content)) => std::fs::write(self.stored_path(key), content).unwrap(),
+            (None, None) => std::fs::remove_file(self.stored_path(key)).unwrap(),
+        }
+    }
+
+    pub fn tamper(&self, file: &str, content: Option<&'static str>) {
+        self.overwrite(&self.keys_of(file)[0], content);
+    }
+
     /// The keys under which a file has bytes.
     pub fn keys_of(&self, file: &str) -> Vec<String> {
         self.stored().into_keys().filter(|key| key.contains(file)).collect()

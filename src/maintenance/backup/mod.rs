@@ -1,0 +1,117 @@
+//! A backup is a directory with `rows.db`, a SQLite database in Attaché's own schema whichever
+//! database it came from, and `bytes/`, a disk store. So the migrations also upgrade old backups.
+
+mod make;
+mod restore;
+mod rows;
+
+use std::path::Path;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use uuid::Uuid;
+
+pub(crate) use self::make::make;
+pub(crate) use self::restore::{Backup, require_whole};
+use super::verify::{Damage, Watcher, of_one_file};
+use crate::db::Db;
+use crate::error::{Code, Error, Result};
+use crate::files::{self, BATCH, File, Files, catalog};
+use crate::store::{Place, Store};
+
+const ROWS: &str = "rows.db";
+const BYTES: &str = "bytes";
+/// In `meta`. Tells one run's rows from another's.
+const RUN: &str = "backup_run";
+const FILES_AT_ONCE: usize = 8;
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Copied {
+    pub files: u64,
+    pub bytes: u64,
+    /// Those of them that were not there from an earlier run.
+    pub new_files: u64,
+    pub new_bytes: u64,
+    pub damaged: u64,
+}
+
+/// Gives `to` the bytes of every file in `rows` that it lacks, and checks each against its hash.
+async fn copy_bytes(
+    (rows, from): (&Db, &Files),
+    to: &dyn Store,
+    place: impl Fn(&File) -> Place + Sync,
+    watcher: &dyn Watcher,
+) -> Result<(Copied, Vec<Damage>)> {
+    let (mut copied, mut damaged, mut after) = (Copied::default(), Vec::new(), Uuid::nil());
+    while let Some(page) = next_page(rows, &mut after).await? {
+        let place = &place;
+        let copies = page
+            .into_iter()
+            .map(|file| async move { (copy_one(from, to, &file, place(&file), watcher).await, file) });
+        let mut copies = stream::iter(copies).buffer_unordered(FILES_AT_ONCE);
+        while let Some((outcome, file)) = copies.next().await {
+            match outcome? {
+                Ok(true) => {
+                    (copied.new_files, copied.new_bytes) =
+                        (copied.new_files + 1, copied.new_bytes + file.size)
+                }
+                Ok(false) => watcher.advance(0, file.size),
+                // Erased since its row was read.
+                Err(error) if error.code == Code::NotFound => {}
+                Err(error) => {
+                    from.store.identity().await?;
+                    damaged.push(Damage::of(&file, of_one_file(error)?));
+                }
+            }
+            watcher.advance(1, 0);
+        }
+    }
+    Ok((copied, damaged))
+}
+
+/// Whether it was new. The outer error is the target's, and the inner one the source's.
+async fn copy_one(
+    from: &Files,
+    to: &dyn Store,
+    file: &File,
+    place: Place,
+    watcher: &dyn Watcher,
+) -> Result<Result<bool>> {
+    let key = file.key();
+    // Bytes get this name only after their hash was right.
+    if to.size(key, place).await? == Some(file.size) {
+        return Ok(Ok(false));
+    }
+    let mut bytes = match from.read_verified(file).await {
+        Ok(bytes) => bytes,
+        Err(error) => return Ok(Err(error)),
+    };
+    // A run that was killed may have left a part of it.
+    to.purge(key).await?;
+    let mut sink = to.create(key, Some(file.size)).await?;
+    loop {
+        match bytes.try_next().await {
+            Ok(Some(chunk)) => {
+                watcher.advance(0, chunk.len() as u64);
+                sink.write(chunk).await?;
+            }
+            Ok(None) => break,
+            Err(error) => {
+                sink.cancel().await;
+                return to.purge(key).await.map(|()| Err(error));
+            }
+        }
+    }
+    sink.finish().await?;
+    to.relocate(key, place).await.map(Ok)
+}
+
+async fn next_page(rows: &Db, after: &mut Uuid) -> Result<Option<Vec<File>>> {
+    let from = *after;
+    let page = rows.read(move |tx| files::load(tx, &catalog::every_id(tx, from, BATCH)?)).await?;
+    Ok(page.iter().map(|file| file.id).max().map(|last| *after = last).map(|()| page))
+}
+
+fn unusable(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |error| Code::Misconfigured.because(format!("Cannot use {}: {error}.", path.display()))
+}

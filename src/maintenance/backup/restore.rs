@@ -1,0 +1,90 @@
+//! Restoring a backup into an empty deployment: the bytes first, then all rows in one transaction.
+
+use std::path::Path;
+
+use super::rows::Scratch;
+use super::{BYTES, Copied, ROWS, RUN, copy_bytes};
+use crate::db::{Db, Tx, meta, params};
+use crate::error::{Code, Result};
+use crate::failpoint;
+use crate::files::{File, Files, Importer, Verdict, usage};
+use crate::maintenance::verify::Watcher;
+use crate::store::{self, Disk, Place, SharedStore};
+
+/// In the target's `meta` until the rows are there, with the run that is being restored.
+const UNFINISHED: &str = "restoring";
+/// The rest of `meta` is the old pairing's.
+const KEPT_META: &str = "token_secret";
+
+pub(crate) struct Backup {
+    rows: Scratch,
+    bytes: SharedStore,
+    run: String,
+}
+
+/// Keeps half a restore from being served as an empty deployment.
+pub(crate) fn require_whole(tx: &Tx<'_>) -> Result<()> {
+    meta::get(tx, UNFINISHED)?.map_or(Ok(()), |_| {
+        Err(Code::Misconfigured.because("A restore into this deployment did not finish. Run it again."))
+    })
+}
+
+impl Backup {
+    /// Only reads `directory`. `scratch` is a directory that it may make and remove.
+    pub async fn open(directory: &Path, scratch: &Path) -> Result<Self> {
+        let no_backup =
+            || Code::Misconfigured.because(format!("{} holds no finished backup.", directory.display()));
+        let bytes = store::share(Disk::new(&directory.join(BYTES)));
+        if !directory.join(ROWS).is_file() || bytes.identity().await?.is_none() {
+            return Err(no_backup());
+        }
+        bytes.join(false).await?;
+        let rows = Scratch::new(scratch.to_owned(), Some(&directory.join(ROWS))).await?;
+        let run = rows.db.read(|tx| meta::get(tx, RUN)).await?.ok_or_else(no_backup)?;
+        rows.db.write(|tx| tx.submit("DELETE FROM meta WHERE key <> ?1", params![KEPT_META])).await?;
+        Ok(Self { rows, bytes, run })
+    }
+
+    /// Marks the target as this backup's, if it is empty or holds an unfinished restore of the same.
+    pub async fn claim(&self, db: &Db, store: &SharedStore) -> Result<()> {
+        let not_empty = |part| {
+            Code::Conflict
+                .because(format!("The {part} is not empty. Restore into a new one. Nothing was changed."))
+        };
+        if db.installed_version().await? > 0 {
+            if db.read(|tx| meta::get(tx, UNFINISHED)).await?.as_ref() == Some(&self.run) {
+                return Ok(());
+            }
+            let used = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM tenants UNION ALL SELECT 1 FROM tracked_columns LIMIT 1";
+            if db.read(move |tx| tx.exists(used, params![])).await? {
+                return Err(not_empty("database"));
+            }
+        }
+        if store.identity().await?.is_some() || !store.is_empty().await? {
+            return Err(not_empty("store"));
+        }
+        db.migrate().await?;
+        let run = self.run.clone();
+        db.write(move |tx| meta::set(tx, UNFINISHED, &run)).await
+    }
+
+    /// A damaged file gets its row and no bytes, so that one of them does not cost all the others.
+    pub async fn restore(&self, db: &Db, store: &SharedStore, watcher: &dyn Watcher) -> Result<Copied> {
+        let source =
+            Files::new(self.rows.db.clone(), self.bytes.clone(), Vec::new(), Importer::new(&[]), None);
+        let (files, bytes) = self.rows.totals().await?;
+        watcher.expect(bytes);
+        let place =
+            |file: &File| if file.verdict == Some(Verdict::Retire) { Place::Retired } else { Place::Live };
+        let (copied, damaged) = copy_bytes((&self.rows.db, &source), &**store, place, watcher).await?;
+        damaged.iter().for_each(|damage| watcher.damage(damage));
+        failpoint::hit("restore.bytes_copied").await?;
+
+        let finish = |tx: &Tx<'_>| {
+            usage::recount(tx)?;
+            tx.submit("DELETE FROM meta WHERE key = ?1", params![UNFINISHED])
+        };
+        self.rows.db.copy_to(db, self.rows.tables.clone(), finish).await?;
+        Ok(Copied { files, bytes, damaged: damaged.len() as u64, ..copied })
+    }
+}

@@ -1,0 +1,138 @@
+//! Virus scanning, against a real clamd that knows one signature of the tests' own making.
+
+use std::fs;
+use std::process::{Child, Command, Stdio};
+
+use crate::support::*;
+
+const VIRUS: &str = "some text with the-virus-of-the-tests inside";
+
+struct Clamd {
+    process: Child,
+    socket: String,
+    port: u16,
+}
+
+impl Clamd {
+    fn start(d: &Deployment) -> Self {
+        let (directory, socket) = (d.path("clamd"), d.path("clamd.sock").to_str().unwrap().to_owned());
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let signature: String = "the-virus-of-the-tests".bytes().map(|byte| format!("{byte:02x}")).collect();
+        fs::create_dir_all(&directory).unwrap();
+        fs::write(directory.join("own.ndb"), format!("Test.Virus:0:*:{signature}\n")).unwrap();
+        let configuration = format!(
+            "Foreground yes\nDatabaseDirectory {}\nLocalSocket {socket}\nTCPAddr 127.0.0.1\nTCPSocket {port}\nStreamMaxLength 1M\n",
+            directory.display()
+        );
+        fs::write(d.path("clamd.conf"), configuration).unwrap();
+        let process =
+            Command::new("clamd").arg("-c").arg(d.path("clamd.conf")).stdout(Stdio::null()).spawn().unwrap();
+        eventually("clamd", || std::os::unix::net::UnixStream::connect(&socket).is_ok());
+        Self { process, socket, port }
+    }
+}
+
+impl Drop for Clamd {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+/// Sends `content` by every route that makes a file. `stored` is a file and an upload that have it already.
+fn every_way_in(d: &Deployment, server: &Client, content: &'static str, stored: &[String; 2]) -> Vec<Reply> {
+    let origin = origin::start("127.0.0.1", |_, socket| origin::reply(socket, "200 OK", content.as_bytes()));
+    let save = |source: Value| server.patch(R, json!({ "files": { "saved": [source] } }));
+    let document = text(&server.get(&format!("{A}/entries")).json(200)["items"][0]["id"]);
+    let tus = server.begin_tus("a.txt", content.len());
+    // Neither piece holds the whole signature.
+    let (head, tail) = content.as_bytes().split_at(content.len() / 2);
+    server.tus_patch(&tus, 0, head).is(204);
+    let mut replies = vec![
+        server.try_attach(R, "f", "a.txt", content),
+        server.send_form(
+            &format!("{R}/files"),
+            &[("f", "clean.txt", b"clean"), ("f", "a.txt", content.as_bytes())],
+        ),
+        server.send_bytes(&format!("{T}/uploads?name=a.txt"), content),
+        server.tus_patch(&tus, head.len(), tail),
+        save(json!({ "url": format!("{origin}/a.txt") })),
+        save(json!({ "copy": stored[0] })),
+        save(json!({ "upload": stored[1] })),
+        server.try_document("", "a.txt", content),
+        server.request("PUT", &format!("{A}/entries/{document}/content")).bytes(content).send(),
+        server.send_bytes(&format!("{A}/documents?copy={}", stored[0]), ""),
+    ];
+    replies.extend(
+        d.postgres
+            .is_some()
+            .then(|| server.send_bytes(&format!("{T}/prepared?type=t&field=f&name=a.txt"), content)),
+    );
+    replies
+}
+
+fn scans_every_way_in(d: Deployment) {
+    let earlier = d.serve().unaudited();
+    let [clean, infected] =
+        ["clean text", VIRUS].map(|it| [earlier.attach(R, "old", "a", it), earlier.stage("a", it)]);
+    earlier.document("", "a.txt", "a");
+    earlier.stop();
+
+    let clamd = Clamd::start(&d);
+    let address =
+        if d.postgres.is_some() { format!("127.0.0.1:{}", clamd.port) } else { clamd.socket.clone() };
+    let server = d.serve_with(&["--clamd", &address, "--import-allow", "127.0.0.1"]);
+    let before = (server.get(R).json(200), server.tree());
+    for reply in every_way_in(&d, &server, VIRUS, &infected) {
+        reply.says(422, "infected", "Test.Virus");
+    }
+    server.try_attach(R, "f", "large", vec![b'a'; 8 << 20]).says(413, "file_too_large", "StreamMaxLength");
+    assert_eq!((server.get(R).json(200), server.tree()), before);
+
+    assert!(every_way_in(&d, &server, "clean text", &clean).iter().all(|reply| reply.status < 300));
+    server.attach(R, "f", "empty", "");
+
+    fs::create_dir(d.path("tree")).unwrap();
+    for (name, content) in [("clean.txt", "clean"), ("bad.txt", VIRUS)] {
+        fs::write(d.path("tree").join(name), content).unwrap();
+    }
+    let tree = d.path("tree");
+    let import = d.run(&[
+        "import",
+        tree.to_str().unwrap(),
+        "--tenant",
+        "acme",
+        "--area",
+        "moved",
+        "--clamd",
+        &address,
+        "--json",
+    ]);
+    assert_eq!(each(&import.json(3)["skipped"], "path"), ["bad.txt"]);
+
+    let clean = [clean[0].clone(), server.stage("a", "clean text")];
+    drop(clamd);
+    for reply in every_way_in(&d, &server, "clean text", &clean) {
+        reply.problem(503, "scanner_unavailable");
+    }
+}
+
+#[test]
+#[ignore = "needs clamd: run scripts/test"]
+fn every_way_in_is_scanned() {
+    scans_every_way_in(Deployment::local());
+}
+
+#[test]
+#[ignore = "needs clamd, PostgreSQL and S3: run scripts/test"]
+fn every_way_in_is_scanned_at_scale() {
+    scans_every_way_in(Deployment::scaled());
+}
+
+#[test]
+fn what_is_not_clamd_lets_nothing_in() {
+    let (d, other) = (Deployment::local(), Deployment::local());
+    d.run(&["serve", "--clamd", "localhost"]).refused(2, "HOST:PORT");
+    let web_server = other.serve();
+    let server = d.serve_with(&["--clamd", web_server.url.trim_start_matches("http://")]);
+    server.try_attach(R, "f", "a", "a").problem(503, "scanner_unavailable");
+}
