@@ -11,10 +11,11 @@ pub(crate) fn check_limits(text: &[u8]) -> Result<()> {
     let (mut depth, mut deepest, mut values, mut in_string) = (0_usize, 0, 1, false);
     let mut bytes = text.iter();
     while let Some(byte) = bytes.next() {
+        let is_empty = || matches!(bytes.as_slice().trim_ascii_start(), [b']' | b'}', ..]);
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,
             (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
+            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + usize::from(!is_empty())),
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             (b',', false) => values += 1,
             _ => {}

@@ -74,9 +74,12 @@ pub(crate) fn within_255_bytes(name: &str, number: u64, has_extension: bool) -> 
 /// The same for any system, and never more than one segment of a path.
 pub(crate) fn portable(name: &str, number: u64, has_extension: bool) -> String {
     // Windows drops trailing dots and spaces, which would turn `.. ` into `..`.
-    let kept = name.trim_end_matches(['.', ' ']);
-    let name = kept.replace(['/', '\\', ':'], "_") + &"_".repeat(name.len() - kept.len());
-    within_255_bytes(&name, number, has_extension)
+    let end_firmly = |name: String| {
+        let kept = name.trim_end_matches(['.', ' ']);
+        kept.to_owned() + &"_".repeat(name.len() - kept.len())
+    };
+    // Twice, since the cut can lay another one bare.
+    end_firmly(within_255_bytes(&end_firmly(name.replace(['/', '\\', ':'], "_")), number, has_extension))
 }
 
 fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) -> String {
