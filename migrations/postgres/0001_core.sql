@@ -111,7 +111,8 @@ CREATE TABLE imported (
     -- The source's inode, size and time of change.
     stamp     text NOT NULL
 );
-CREATE INDEX imported_by_identity ON imported (tenant_id, identity);
+-- Without the tenant: a plan made while the table is small would search by the tenant alone.
+CREATE INDEX imported_by_identity ON imported (identity);
 
 CREATE TABLE jobs (
     name        text COLLATE "C" PRIMARY KEY,

@@ -158,7 +158,11 @@ fn a_full_quota_or_a_store_that_is_down_stops_an_import_until_it_is_run_again() 
     d.arm("write.synced", "fail");
     d.import("--area p1").refused(1, "The same command resumes it");
     d.disarm("write.synced");
-    assert_eq!([d.import("--area p1 --dry-run").code, d.import("--area p1").code], [0, 0]);
+    assert_eq!(d.import("--area p1 --dry-run").code, 0);
+    // A commit that happened but reported an error.
+    d.arm("write.committed", "fail");
+    assert_eq!(d.import("--area p1").code, 0);
+    d.disarm("write.committed");
     assert_eq!(server.tree(), ["a/", "a/1.txt=four", "b/", "b/2.txt=four"]);
 }
 

@@ -1,6 +1,7 @@
 //! Importing batches: what is in already is passed over, and one refused file does not hold up the rest.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +16,9 @@ use crate::error::{Code, Error, Result};
 use crate::failpoint;
 use crate::files::File;
 use crate::transfer::Remark;
+
+/// Before each further attempt at a batch that the store or the database did not answer.
+const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 pub(super) struct Importer {
     pub holders: Holders,
@@ -32,7 +36,7 @@ impl Importer {
         let mut report = Report::default();
         let mut waiting: Vec<&[Item]> = batches.iter().rev().map(Vec::as_slice).collect();
         while let Some(items) = waiting.pop().filter(|_| !stop.is_cancelled()) {
-            match (self.attempt(items, report.imported).await, items) {
+            match (self.persist(items, report.imported).await, items) {
                 (Ok(part), _) => report.absorb(part),
                 (Err(error), _) if !is_refusal(&error) => {
                     report.stopped = Some(error.detail);
@@ -58,6 +62,17 @@ impl Importer {
             }
         }
         report
+    }
+
+    /// One slow answer must not end hours of work. If the commit happened after all, the ledger says so.
+    async fn persist(&self, items: &[Item], before: u64) -> Result<Report> {
+        for pause in PAUSES {
+            match self.attempt(items, before).await {
+                Err(error) if error.code.status() == 503 => tokio::time::sleep(pause).await,
+                outcome => return outcome,
+            }
+        }
+        self.attempt(items, before).await
     }
 
     /// `before` is how many new files this run has given the place so far.

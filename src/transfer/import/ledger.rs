@@ -50,9 +50,9 @@ impl Receipt {
 
     /// `new` is in the order of the items.
     pub fn write(self, tx: &Tx<'_>, new: &[File]) -> Result<()> {
-        // Of two imports that race, the second to commit must see the first.
-        let holder = new.first().and_then(|file| file.holder.as_deref()).unwrap_or_default();
-        tx.lock(&format!("import/{}/{holder}", self.tenant))?;
+        // Of two imports that race, the second to commit must see the first. A folder or a record is
+        // locked already. This is for a tracked column, whose batches are single files.
+        self.identities.first().map(|first| tx.lock(&format!("import/{first}"))).transpose()?;
         let earlier = find(tx, self.tenant, &self.identities)?;
         for ((identity, stamp), file) in self.identities.iter().zip(&self.stamps).zip(new) {
             if earlier.get(identity).into_iter().flatten().any(|it| it.file.blake3 == file.blake3) {

@@ -33,7 +33,8 @@ use crate::settings::Settings;
 
 /// Enough to share syncs and to hide a bucket's latency, within the connections that a process has.
 const AT_ONCE: usize = 12;
-const BATCH_FILES: u64 = 100;
+/// Commits to one folder take turns, so each worker, and any upload, may wait for a batch of every other.
+const BATCH_FILES: u64 = 20;
 /// A crash or one refused file costs a batch, so it is kept small.
 const BATCH_BYTES: u64 = 32 << 20;
 
@@ -114,7 +115,10 @@ fn queues(items: Vec<Item>, holders: &Holders, batch_files: usize) -> Vec<Queue>
         Place::Field { .. } if holders.is_tracked(&place) => batches(items, 1),
         Place::Field { .. } => vec![items],
     };
-    by_place.into_iter().flat_map(split).collect()
+    let mut queues: Vec<_> = by_place.into_iter().flat_map(|it| split(it).into_iter().enumerate()).collect();
+    // The folders alternate, so that the workers seldom wait for the same one.
+    queues.sort_by_key(|(turn, _)| *turn);
+    queues.into_iter().map(|(_, queue)| queue).collect()
 }
 
 fn batches(items: Queue, most_files: usize) -> Vec<Queue> {
