@@ -89,12 +89,6 @@ need_root() {
     [[ $EUID -eq 0 ]] || missing "root, $1."
 }
 
-need_cargo_fuzz() {
-    need_program c++ g++
-    PATH=$PATH:$tools/cargo-fuzz/bin
-    command -v cargo-fuzz >/dev/null || cargo install -q --locked --debug --root "$tools/cargo-fuzz" cargo-fuzz
-}
-
 need_browser() {
     command -v npm >/dev/null || apt_install npm || missing "Node 20 or later with npm."
     CHROMIUM=${CHROMIUM:-/usr/bin/chromium}

@@ -18,9 +18,11 @@ pub use self::transfer::{Download, File};
 use crate::access::{Caller, Intent};
 use crate::app::config::{DatabaseLocation, StoreLocation};
 use crate::app::{self, AdminKey, Config, Setup};
+use crate::areas::retention::PurgeReport;
 use crate::files::Scanner;
-use crate::maintenance::reconcile::Options;
-use crate::{CleanupReport, PurgeReport, ReconcileReport, error as inner, http};
+use crate::maintenance::cleanup::CleanupReport;
+use crate::maintenance::reconcile::{Options, ReconcileReport};
+use crate::{error as inner, http};
 
 /// How to open an [`Attache`]. Each option means what the flag of the same name does.
 #[must_use]

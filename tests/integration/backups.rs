@@ -37,7 +37,7 @@ fn restored(from: &Deployment, into: &Deployment) -> Server {
 
 fn moves_everything(from: Deployment, into: Deployment) {
     let old = from.serve();
-    let (key, token) = (old.key_for("acme"), old.token("u7", &["records"], &["read"]));
+    let (key, token) = (old.key_for(T), old.token("u7", &["records"], &["read"]));
     old.declare("job", json!({ "cv": { "max_files": 1 }, "photos": {} }));
     old.set("quota.bytes", 1_000_000);
     let deleted = old.attach(R, "cv", "old.txt", "replaced");

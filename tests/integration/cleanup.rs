@@ -105,7 +105,12 @@ on_both!(
             d.advance(DAY);
         }
         let status = server.status();
-        assert_eq!([&status["files"]["discarding"], &status["dead_letters"]], [40, 0]);
+        assert_eq!([&status["files"]["detached"], &status["dead_letters"]], [40, 0]);
+        d.disarm("store");
+
+        // The same if it goes down in the middle of a round.
+        let (report, ()) = d.overtake("cleanup.decided", || server.cleanup(), || d.arm("store", "fail"));
+        assert_eq!(json!([report["paused"], server.status()["files"]["discarding"]]), json!([true, 40]));
         d.disarm("store");
         assert_eq!(server.cleanup()["retired"], 40);
     }
