@@ -27,7 +27,7 @@ groups:
           summary: Cleanup has not finished a round for an hour.
 
       - alert: AttacheDailyJobStopped
-        expr: time() - max by (name) (attache_job_last_run_timestamp_seconds{name!="cleanup"}) > 2 * 86400
+        expr: time() - max by (name) (attache_job_last_run_timestamp_seconds{name=~"purge-bin|reconcile"}) > 2 * 86400
         labels: { severity: warning }
         annotations:
           summary: The daily job {{ $labels.name }} has not run for two days.

@@ -34,6 +34,7 @@ mod access;
 mod alarms;
 mod app;
 mod areas;
+mod blocking;
 mod cli;
 mod clock;
 mod db;

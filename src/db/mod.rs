@@ -101,7 +101,7 @@ impl Db {
         self.run(Mode::Read, body).await
     }
 
-    /// For a few rows found through an index. On SQLite it runs on the calling thread.
+    /// For what an index finds within one record or path. On SQLite it runs on the calling thread.
     pub async fn lookup<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
         self.run(Mode::Lookup, body).await
     }

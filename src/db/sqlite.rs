@@ -13,6 +13,7 @@ use tokio::sync::{Semaphore, oneshot};
 use uuid::Uuid;
 
 use super::{Connection, Dialect, Driver, Mode, Row, Value, Work, migrate};
+use crate::blocking;
 use crate::error::{Code, Error, Result};
 
 const READERS: usize = 4;
@@ -27,6 +28,7 @@ struct Job {
 }
 
 pub(super) struct Sqlite {
+    writer: Arc<Mutex<rusqlite::Connection>>,
     queue: mpsc::Sender<Job>,
     readers: Arc<Readers>,
     reader_slots: Arc<Semaphore>,
@@ -49,14 +51,15 @@ impl Sqlite {
                 "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216",
             )
             .map_err(unusable)?;
-        let (queue, jobs) = mpsc::channel();
+        let (writer, (queue, jobs)) = (Arc::new(Mutex::new(writer)), mpsc::channel());
+        let shared = writer.clone();
         std::thread::Builder::new()
             .name("sqlite-writer".into())
-            .spawn(move || write_until_closed(&writer, &jobs))
+            .spawn(move || write_until_closed(&shared, &jobs))
             .map_err(Error::internal)?;
         let reader_slots = Arc::new(Semaphore::new(READERS));
         let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
-        Ok(Self { queue, readers, reader_slots })
+        Ok(Self { writer, queue, readers, reader_slots })
     }
 
     async fn read(&self, mode: Mode, work: Work) -> Result<()> {
@@ -104,7 +107,11 @@ impl Driver for Sqlite {
             Mode::Write | Mode::WriteUnsynced => {}
         }
         let (reply, answer) = oneshot::channel();
-        self.queue.send(Job { mode, work, reply }).map_err(Error::internal)?;
+        let job = Job { mode, work, reply };
+        match blocking::may_block_in_place().then(|| self.writer.try_lock()).flatten() {
+            Some(writer) => tokio::task::block_in_place(|| commit_and_reply(&writer, std::iter::once(job))),
+            None => self.queue.send(job).map_err(Error::internal)?,
+        }
         answer.await.map_err(Error::internal)?
     }
 
@@ -128,19 +135,22 @@ pub(crate) fn connect(path: &Path, flags: OpenFlags) -> Result<rusqlite::Connect
     Ok(connection)
 }
 
-fn write_until_closed(writer: &rusqlite::Connection, jobs: &mpsc::Receiver<Job>) {
+fn write_until_closed(writer: &Mutex<rusqlite::Connection>, jobs: &mpsc::Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
-        let group = std::iter::once(first).chain(jobs.try_iter()).take(JOBS_PER_COMMIT);
-        let mut sync = false;
-        let (work, replies): (Vec<_>, Vec<_>) =
-            group.inspect(|job| sync |= job.mode == Mode::Write).map(|job| (job.work, job.reply)).unzip();
-        let outcomes = commit_group(writer, work, sync).unwrap_or_else(|error| {
-            let _ = writer.run("ROLLBACK");
-            vec![Err(error); replies.len()]
-        });
-        for (reply, outcome) in replies.into_iter().zip(outcomes) {
-            let _ = reply.send(outcome);
-        }
+        commit_and_reply(&writer.lock(), std::iter::once(first).chain(jobs.try_iter()).take(JOBS_PER_COMMIT));
+    }
+}
+
+fn commit_and_reply(writer: &rusqlite::Connection, group: impl Iterator<Item = Job>) {
+    let mut sync = false;
+    let (work, replies): (Vec<_>, Vec<_>) =
+        group.inspect(|job| sync |= job.mode == Mode::Write).map(|job| (job.work, job.reply)).unzip();
+    let outcomes = commit_group(writer, work, sync).unwrap_or_else(|error| {
+        let _ = writer.run("ROLLBACK");
+        vec![Err(error); replies.len()]
+    });
+    for (reply, outcome) in replies.into_iter().zip(outcomes) {
+        let _ = reply.send(outcome);
     }
 }
 

@@ -10,9 +10,9 @@ use super::settle::bytes_missing;
 use super::{Announced, Batch, Chunks, File, Intake, Rules, Slot, Written};
 use crate::db::Tx;
 use crate::error::{Code, Error, Result};
-use crate::failpoint;
 use crate::media::{self, Sample};
 use crate::store::{Place, Sink};
+use crate::{blocking, failpoint};
 
 impl Batch {
     /// Receives every file of a request and commits them with `body`. `admit` finds each file its
@@ -24,20 +24,30 @@ impl Batch {
         admit: impl FnMut(&Announced) -> Result<Slot> + Send,
         body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
     ) -> Result<Written> {
-        let outcome = async {
-            if let Some(key) = key.clone()
-                && let Some(key) = self.files.db.read(move |tx| Ok(key.is_used(tx)?.then_some(key))).await?
-            {
-                return self.repeat(intake, key).await;
-            }
-            let (files, parts) = self.receive_all(intake, admit).await?;
-            let sent: Vec<_> =
-                parts.iter().zip(&files).map(|(part, file)| (part, &file.name, &file.blake3)).collect();
-            let attempt = key.map(|key| key.with_request(&sent)).transpose()?;
-            self.commit(files, attempt, body).await
-        };
-        let outcome = outcome.await;
-        self.conclude(outcome).await
+        blocking::in_sequence(async {
+            let outcome = self.receive_and_commit(intake, key, admit, body).await;
+            self.conclude(outcome).await
+        })
+        .await
+    }
+
+    async fn receive_and_commit<T: Serialize>(
+        &self,
+        intake: &mut dyn Intake,
+        key: Option<IdempotencyKey>,
+        admit: impl FnMut(&Announced) -> Result<Slot> + Send,
+        body: impl FnOnce(&Tx<'_>, &[File]) -> Result<T> + Send + 'static,
+    ) -> Result<Committed> {
+        if let Some(key) = key.clone()
+            && let Some(key) = self.files.db.lookup(move |tx| Ok(key.is_used(tx)?.then_some(key))).await?
+        {
+            return self.repeat(intake, key).await;
+        }
+        let (files, parts) = self.receive_all(intake, admit).await?;
+        let sent: Vec<_> =
+            parts.iter().zip(&files).map(|(part, file)| (part, &file.name, &file.blake3)).collect();
+        let attempt = key.map(|key| key.with_request(&sent)).transpose()?;
+        self.commit(files, attempt, body).await
     }
 
     async fn receive_all(

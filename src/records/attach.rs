@@ -77,7 +77,7 @@ impl Records {
         let preview = self
             .files
             .db
-            .read(move |tx| Ok((Record::preview(tx, &early)?, Budget::load(tx, early.caller.tenant())?)));
+            .lookup(move |tx| Ok((Record::preview(tx, &early)?, Budget::load(tx, early.caller.tenant())?)));
         let ((record, schema), budget) = preview.await?;
         let settings = budget.settings.clone();
         let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);

@@ -52,7 +52,7 @@ fn the_first_start_prints_a_curl_line_that_works() {
 }
 
 #[test]
-fn the_curl_lines_of_the_readme_work() {
+fn the_commands_of_the_readme_work() {
     let d = Deployment::local();
     let server = first_start(&d);
     for (name, bytes) in [("resume.pdf", PDF), ("photo.jpg", JPEG), ("budget.xlsx", &xlsx())] {
@@ -62,11 +62,15 @@ fn the_curl_lines_of_the_readme_work() {
         .split("```sh\n")
         .skip(1)
         .map(|block| block.split("```").next().unwrap());
-    let script: String = blocks.filter(|block| block.contains("curl")).collect();
+    // The first block starts the server, as this test has, and runs these tests.
+    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_attache")).parent().unwrap();
+    let script = format!("PATH='{}':$PATH\n{}", binaries.display(), blocks.skip(1).collect::<String>());
     let output = shell(&d, &script.replace("http://127.0.0.1:7070", &server.url));
     assert!(
         script.contains("cmp")
-            && ["application/pdf", "image/jpeg", XLSX].iter().all(|kind| output.contains(kind)),
+            && ["application/pdf", "image/jpeg", XLSX, "Verified 3 files"]
+                .iter()
+                .all(|kind| output.contains(kind)),
         "{output}"
     );
 }

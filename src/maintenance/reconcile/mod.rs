@@ -20,6 +20,7 @@ use crate::{alarms, failpoint};
 
 pub(crate) const JOB: &str = "reconcile";
 const ROWS_AT_ONCE: usize = 5000;
+const BATCHES_AT_ONCE: usize = 3;
 
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Options {
@@ -99,9 +100,9 @@ pub(crate) async fn run(
     }
     let mut run =
         Run { files, options, rewound, counts: ReconcileReport::default(), census: Census::new(), listener };
-    let mut scan = files.store.scan();
-    while let Some(batch) = scan.try_next().await? {
-        run.examine(batch).await?;
+    let mut scan = files.store.scan().map_ok(|batch| with_rows(files, batch)).try_buffered(BATCHES_AT_ONCE);
+    while let Some((batch, rows)) = scan.try_next().await? {
+        run.examine(batch, &rows).await;
     }
     failpoint::hit("reconcile.scanned").await?;
     run.find_missing().await?;
@@ -144,6 +145,17 @@ pub(crate) async fn run(
     Ok(counts)
 }
 
+/// Rows are read after the names were seen, and every writer makes its row before its bytes.
+async fn with_rows(files: &Files, batch: Vec<Found>) -> Result<(Vec<Found>, HashMap<Uuid, File>)> {
+    let id = |found: &Found| match found {
+        Found::Bytes(key, _) | Found::Thumbnail(key, _) => Some(key.file),
+        _ => None,
+    };
+    let ids: Vec<Uuid> = batch.iter().filter_map(id).collect();
+    let rows = files.db.read(move |tx| files::load(tx, &ids)).await?;
+    Ok((batch, rows.into_iter().map(|file| (file.id, file)).collect()))
+}
+
 impl Run<'_, '_> {
     fn report(&mut self, finding: Finding, path: &str) {
         let counts = &mut self.counts;
@@ -160,44 +172,35 @@ impl Run<'_, '_> {
         (self.listener)(finding, path);
     }
 
-    async fn examine(&mut self, batch: Vec<Found>) -> Result<()> {
-        let (mut ours, mut thumbnails) = (Vec::<(Key, Place)>::new(), Vec::new());
+    async fn examine(&mut self, batch: Vec<Found>, rows: &HashMap<Uuid, File>) {
+        let row_of = |key: Key| rows.get(&key.file).filter(|file| file.key() == key);
         for found in batch {
             match found {
-                Found::Bytes(key, place) => ours.push((key, place)),
+                Found::Bytes(key, place) => self.examine_bytes(key, place, row_of(key)).await,
                 Found::Thumbnail(..) if self.rewound => {}
-                Found::Thumbnail(key, path) => thumbnails.push((key, path)),
+                Found::Thumbnail(key, path) => {
+                    if let Some(finding) = mend::thumbnail(self.files, self.options, row_of(key)).await {
+                        self.report(finding, &path);
+                    }
+                }
                 Found::Stranger(path) => self.report(Finding::Unknown, &path),
                 Found::Unsafe(path) => self.report(Finding::Unsafe, &path),
                 Found::Unreadable(path) => self.report(Finding::Failed, &path),
             }
         }
-        // Rows are read after the names were seen, and every writer makes its row before its bytes.
-        let ids: Vec<Uuid> =
-            ours.iter().map(|(key, _)| key.file).chain(thumbnails.iter().map(|(key, _)| key.file)).collect();
-        let rows = self.files.db.read(move |tx| files::load(tx, &ids)).await?;
-        let rows: HashMap<Uuid, File> = rows.into_iter().map(|file| (file.id, file)).collect();
-        for (key, path) in thumbnails {
-            let row = rows.get(&key.file).filter(|file| file.key() == key);
-            if let Some(finding) = mend::thumbnail(self.files, self.options, row).await {
-                self.report(finding, &path);
-            }
+    }
+
+    async fn examine_bytes(&mut self, key: Key, place: Place, row: Option<&File>) {
+        if row.is_some_and(File::must_have_bytes) {
+            self.census.saw_bytes(key.file);
         }
-        for (key, place) in ours {
-            let row = rows.get(&key.file).filter(|file| file.key() == key);
-            if row.is_some_and(File::must_have_bytes) {
-                self.census.saw_bytes(key.file);
-            }
-            let finding = match self.rewound {
-                true => mend::put_back(self.files, self.options, place, row).await,
-                false => mend::mend(self.files, self.options, key, place, row).await,
-            };
-            let finding = finding.unwrap_or(Some(Finding::Failed));
-            if let Some(finding) = finding {
-                self.report(finding, &key.path(place));
-            }
+        let finding = match self.rewound {
+            true => mend::put_back(self.files, self.options, place, row).await,
+            false => mend::mend(self.files, self.options, key, place, row).await,
+        };
+        if let Some(finding) = finding.unwrap_or(Some(Finding::Failed)) {
+            self.report(finding, &key.path(place));
         }
-        Ok(())
     }
 
     async fn find_missing(&mut self) -> Result<()> {

@@ -24,6 +24,7 @@ use uuid::Uuid;
 use self::moves::Moves;
 use self::root::Root;
 use super::{ByteStream, COUNTER, Found, IDENTITY, Key, Move, Place, Sink, Store, parse_counter};
+use crate::blocking;
 use crate::error::{Code, Error, Result};
 
 /// Every process holds a lock on this file, which the kernel releases when the process dies.
@@ -54,7 +55,7 @@ impl Disk {
         call: impl FnOnce(&Root) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
         let root = self.root()?;
-        spawn_blocking(move || call(&root)).await?.map_err(store_error)
+        blocking::run(move || call(&root)).await?.map_err(store_error)
     }
 
     async fn read_small(&self, path: String) -> Result<Option<Bytes>> {

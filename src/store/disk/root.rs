@@ -1,10 +1,11 @@
 //! Paths beneath the store's root. Every open refuses links by itself, so no earlier look can go stale.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, fsync, mkdirat, openat, statat};
@@ -19,8 +20,8 @@ const FILE: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLO
 pub(super) struct Root {
     path: PathBuf,
     fd: OwnedFd,
-    /// Directories whose own names this process has made durable.
-    synced: Mutex<HashSet<String>>,
+    /// Directories whose own names this process has made durable, each with when its last sync began.
+    synced: Mutex<HashMap<String, Option<Instant>>>,
 }
 
 impl Root {
@@ -56,7 +57,20 @@ impl Root {
     }
 
     pub fn has_synced(&self, directory: &str) -> bool {
-        self.synced.lock().contains(directory)
+        self.synced.lock().contains_key(directory)
+    }
+
+    /// Makes the names from before `moment` durable. A sync that began later and has succeeded already did.
+    pub fn sync_directory_since(&self, moment: Instant, path: &str, directory: &OwnedFd) -> io::Result<()> {
+        if self.synced.lock().get(path).is_some_and(|began| *began > Some(moment)) {
+            return Ok(());
+        }
+        let began = Some(Instant::now());
+        fsync(directory)?;
+        if let Some(last) = self.synced.lock().get_mut(path) {
+            *last = began.max(*last);
+        }
+        Ok(())
     }
 
     /// Opens a directory, first making it and syncing each ancestor unless this process has done so.
@@ -80,7 +94,7 @@ impl Root {
         if synced.len() >= REMEMBERED_DIRECTORIES {
             synced.clear();
         }
-        synced.insert(path.to_owned());
+        synced.insert(path.to_owned(), None);
         Ok(directory)
     }
 
@@ -147,7 +161,7 @@ pub(super) fn create_file(directory: impl AsFd, name: &str) -> io::Result<File> 
     Ok(openat(directory, name, flags, Mode::RUSR | Mode::WUSR | Mode::RGRP)?.into())
 }
 
-/// The one sequence that makes a new file durable: its content, then its name.
+/// Makes a new file durable: its content, then its name.
 pub(super) fn sync_new_file(file: &File, directory: impl AsFd) -> io::Result<()> {
     file.sync_all()?;
     Ok(fsync(directory)?)

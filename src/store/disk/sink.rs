@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::root::{Root, create_file, sync_new_file};
+use super::root::{Root, create_file};
 use super::store_error;
+use crate::blocking;
 use crate::error::Result;
 use crate::store::{Key, Place, Sink};
 
@@ -21,11 +23,18 @@ const WRITE_BEHIND: u64 = 8 * 1024 * 1024;
 struct Open {
     file: File,
     directory: OwnedFd,
+    path: String,
+    named_at: Instant,
     written: u64,
     on_its_way: u64,
 }
 
 impl Open {
+    fn sync(&self, root: &Root) -> io::Result<()> {
+        self.file.sync_all()?;
+        root.sync_directory_since(self.named_at, &self.path, &self.directory)
+    }
+
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes)?;
         self.written += bytes.len() as u64;
@@ -60,40 +69,33 @@ impl DiskSink {
         }
     }
 
-    async fn start_write(&mut self, last: bool) -> Result<()> {
+    async fn next_write(&mut self, last: bool) -> Result<impl FnOnce() -> io::Result<Open> + use<>> {
         let open = self.previous_write().await?;
         let (root, key, bytes) = (self.root.clone(), self.key, std::mem::take(&mut self.buffer));
-        self.writing = Some(spawn_blocking(move || {
+        Ok(move || {
             let mut open = open.map_or_else(|| create(&root, key), Ok)?;
-            let mut written = open.append(&bytes);
-            if last {
-                written = written.and_then(|()| sync_new_file(&open.file, &open.directory));
-            }
+            let written = open.append(&bytes).and_then(|()| if last { open.sync(&root) } else { Ok(()) });
             if written.is_err() {
                 // Give the room back now: on a full disk, the row cannot be abandoned without it.
                 let _ = open.file.set_len(0);
             }
             written.map(|()| open)
-        }));
-        Ok(())
+        })
     }
 }
 
 fn create(root: &Root, key: Key) -> io::Result<Open> {
-    let directory = root.durable_directory(&key.directory(Place::Uploading))?;
-    Ok(Open {
-        file: create_file(&directory, &key.file_name(Place::Uploading))?,
-        directory,
-        written: 0,
-        on_its_way: 0,
-    })
+    let path = key.directory(Place::Uploading);
+    let directory = root.durable_directory(&path)?;
+    let file = create_file(&directory, &key.file_name(Place::Uploading))?;
+    Ok(Open { file, directory, path, named_at: Instant::now(), written: 0, on_its_way: 0 })
 }
 
 #[async_trait]
 impl Sink for DiskSink {
     async fn write(&mut self, chunk: Bytes) -> Result<()> {
         if !self.buffer.is_empty() && self.buffer.len() + chunk.len() > BUFFER {
-            self.start_write(false).await?;
+            self.writing = Some(spawn_blocking(self.next_write(false).await?));
             self.buffer.reserve_exact(BUFFER);
         }
         self.buffer.extend_from_slice(&chunk);
@@ -101,8 +103,8 @@ impl Sink for DiskSink {
     }
 
     async fn finish(mut self: Box<Self>) -> Result<()> {
-        self.start_write(true).await?;
-        self.previous_write().await.map(drop)
+        let write = self.next_write(true).await?;
+        blocking::run(move || write().map(drop)).await?.map_err(store_error)
     }
 
     async fn cancel(mut self: Box<Self>) {
