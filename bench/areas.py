@@ -16,6 +16,7 @@ import psycopg
 
 from harness import TENANT, Server, seconds, serve
 from large_file import blocks
+from stores.services import new_database
 
 AREA = f"{TENANT}/areas/p1"
 
@@ -105,10 +106,8 @@ def main() -> None:
     if "zip" in sys.argv:
         archive()
         return
-    with psycopg.connect(os.environ["ATTACHE_TEST_POSTGRES"], autocommit=True) as admin:
-        admin.execute("CREATE DATABASE bench_areas")
     folders("SQLite", None)
-    folders("PostgreSQL", f"{os.environ['ATTACHE_TEST_POSTGRES']}/bench_areas")
+    folders("PostgreSQL", new_database())
 
 
 if __name__ == "__main__":

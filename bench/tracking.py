@@ -1,6 +1,5 @@
 """What tracking adds to the application's writes: the same statements on a tracked and a plain table."""
 
-import os
 import statistics
 from functools import partial
 from typing import LiteralString
@@ -9,6 +8,7 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 from harness import TENANT, seconds, serve
+from stores.services import new_database
 
 ROWS = 100_000
 SINGLES = 1000
@@ -22,9 +22,7 @@ CLONE = """
 
 
 def main() -> None:
-    with psycopg.connect(os.environ["ATTACHE_TEST_POSTGRES"], autocommit=True) as admin:
-        admin.execute("CREATE DATABASE bench_tracking")
-    url = f"{os.environ['ATTACHE_TEST_POSTGRES']}/bench_tracking"
+    url = new_database()
     with (
         serve("--database", url, "--job-interval", "0") as server,
         psycopg.connect(url, autocommit=True) as db,

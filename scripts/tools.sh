@@ -28,37 +28,32 @@ as_database_user() {
     if [[ $EUID -eq 0 ]]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
 }
 
-# conda_install DIRECTORY PACKAGE
-conda_install() {
+# need_conda_program PROGRAM PACKAGE
+need_conda_program() {
+    PATH=$PATH:$tools/$1/bin
+    command -v "$1" >/dev/null && return
     local installer
     installer=$(command -v micromamba mamba conda | head -1) || true
-    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/$1" -c conda-forge "$2" >/dev/null
+    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/$1" -c conda-forge "$2" >/dev/null ||
+        missing "$1 on the PATH: 'micromamba install -c conda-forge $2'."
 }
 
-need_minio() {
-    PATH=$PATH:$tools/minio/bin
-    command -v minio >/dev/null || conda_install minio minio-server ||
-        missing "MinIO, with minio on the PATH: 'micromamba install -c conda-forge minio-server' or 'brew install minio'."
-}
-
-need_weed() {
-    PATH=$PATH:$tools/seaweedfs/bin
-    command -v weed >/dev/null || conda_install seaweedfs seaweedfs ||
-        missing "SeaweedFS, with weed on the PATH: 'micromamba install -c conda-forge seaweedfs'."
-}
-
-need_wrk() {
-    command -v wrk >/dev/null || apt_install wrk || missing "wrk: 'apt install wrk'."
-}
-
-# Unpacked, since installing the package would start a web server on a public port.
-need_nginx() {
-    PATH=$PATH:/usr/sbin:$tools/nginx/usr/sbin
-    command -v nginx >/dev/null && return
+# need_unpacked PROGRAM PACKAGE, for a package that would start a service if it were installed.
+need_unpacked() {
+    PATH=$PATH:/usr/sbin:$tools/$1/usr/sbin
+    command -v "$1" >/dev/null && ! ldd "$(command -v "$1")" | grep -q 'not found' && return
     [[ $EUID -ne 0 ]] || apt-get update -qq || true
-    (mkdir -p "$tools/nginx" && cd "$tools/nginx" && apt-get download -qq nginx && dpkg -x nginx_*.deb .) &&
-        command -v nginx >/dev/null || missing "nginx with its dav module, on the PATH: 'apt install nginx'."
+    # shellcheck disable=SC2046
+    apt_install $(apt-cache depends "$2" | awk '/Depends: lib/ { print $2 }') || true
+    (mkdir -p "$tools/$1" && cd "$tools/$1" && apt-get download -qq "$2" && dpkg -x "$2"_*.deb .) &&
+        command -v "$1" >/dev/null || missing "$1 on the PATH: 'apt install $2'."
 }
+
+need_minio() { need_conda_program minio minio-server; }
+need_weed() { need_conda_program weed seaweedfs; }
+need_wrk() { need_program wrk wrk; }
+need_nginx() { need_unpacked nginx nginx; }
+need_clamd() { need_unpacked clamd clamav-daemon; }
 
 # Keeps the virtual environment $1 in step with the requirements file $2.
 python_environment() {
@@ -96,15 +91,4 @@ need_browser() {
         missing "Chromium: 'apt install chromium', or its path in CHROMIUM."
     export CHROMIUM
     [[ $root/web/node_modules -nt $root/web/package-lock.json ]] || npm --prefix "$root/web" ci --silent
-}
-
-# Unpacked, since installing the package would bring its updater, which fetches signatures.
-need_clamd() {
-    PATH=$PATH:/usr/sbin:$tools/clamd/usr/sbin
-    clamd --help >/dev/null 2>&1 && return
-    [[ $EUID -ne 0 ]] || apt-get update -qq || true
-    # shellcheck disable=SC2046
-    (apt_install $(apt-cache depends clamav-daemon | awk '/Depends: lib/ { print $2 }') &&
-        mkdir -p "$tools/clamd" && cd "$tools/clamd" && apt-get download -qq clamav-daemon && dpkg -x clamav-daemon_*.deb .) &&
-        command -v clamd >/dev/null || missing "clamd, on the PATH: 'apt install clamav-daemon' or 'brew install clamav'."
 }

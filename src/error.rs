@@ -1,6 +1,7 @@
 //! The one table of error codes, and the error that carries one.
 
 use std::fmt;
+use std::path::Path;
 
 use uuid::Uuid;
 
@@ -97,6 +98,11 @@ impl Error {
 
     pub fn internal(cause: impl fmt::Display) -> Self {
         Code::Internal.because(format!("Attaché failed unexpectedly: {cause}."))
+    }
+
+    /// For a path that the operator gave.
+    pub fn unusable(path: &Path, cause: impl fmt::Display) -> Self {
+        Code::Misconfigured.because(format!("Cannot use {}: {cause}.", path.display()))
     }
 
     pub fn at(mut self, field: impl Into<String>) -> Self {

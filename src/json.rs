@@ -1,4 +1,6 @@
-//! The limits on JSON. Parsed, a small value takes many times its text, so they apply before parsing.
+//! Reading the JSON that callers send.
+
+use serde::{Deserialize, Deserializer};
 
 use crate::error::{Code, Result};
 
@@ -6,6 +8,7 @@ pub(crate) const MAX_BYTES: usize = 1024 * 1024;
 const MAX_DEPTH: usize = 32;
 const MAX_VALUES: usize = 30_000;
 
+/// Comes before parsing, since a small value then takes many times its text.
 /// It only counts. Whether the text is JSON at all is for the parser to say.
 pub(crate) fn check_limits(text: &[u8]) -> Result<()> {
     let (mut depth, mut deepest, mut values, mut in_string) = (0_usize, 0, 1, false);
@@ -30,4 +33,11 @@ pub(crate) fn check_limits(text: &[u8]) -> Result<()> {
             .because(format!("JSON has at most {MAX_BYTES} bytes and {MAX_VALUES} values.")));
     }
     Ok(())
+}
+
+/// For an optional field in which `null` means something else than absence.
+pub(crate) fn even_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
 }

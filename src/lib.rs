@@ -48,6 +48,7 @@ mod library;
 mod maintenance;
 mod media;
 mod page;
+mod private_directory;
 mod records;
 mod settings;
 #[cfg(test)]

@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::open::create_private_directory;
 use crate::access::random_secret;
 use crate::error::{Code, Result};
 
@@ -34,7 +33,7 @@ impl AdminKey {
         match std::fs::read_to_string(&path) {
             Ok(secret) => Self::checked(&secret, &path.to_string_lossy()),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                create_private_directory(data)?;
+                crate::private_directory::create(data)?;
                 let secret = format!("ata_{}", random_secret()?);
                 save(&path, &secret).map_err(unusable)?;
                 Ok(Self {

@@ -49,6 +49,8 @@ impl Attache {
         // So that a copy of the database from before the last change is known to be behind.
         log_failure("counting", timeout(PARTING, self.files.advance_counter()).await.unwrap_or(Ok(())));
         log_failure("leaving", self.db.write(move |tx| replicas::leave(tx, replica)).await);
+        // So that the database file of a stopped server is whole by itself.
+        log_failure("checkpoint", self.db.empty_log().await.map(drop));
     }
 
     async fn keep_beating(&self, replica: Uuid) {

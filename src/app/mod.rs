@@ -4,6 +4,7 @@ mod admin_key;
 mod background;
 pub(crate) mod config;
 mod open;
+mod own_data;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use tokio::sync::Notify;
 pub(crate) use self::admin_key::{AdminKey, Fresh};
 pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database, restore};
+pub(crate) use self::own_data::OwnData;
 use crate::access::Admin;
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};

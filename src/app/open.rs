@@ -1,6 +1,5 @@
 //! Opening the database and the store, and proving that they belong together.
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -91,7 +90,7 @@ pub(crate) fn open_database(config: &Config) -> Result<Db> {
     match config.database() {
         DatabaseLocation::Postgres(url) => Db::postgres(&url, clock),
         DatabaseLocation::Sqlite(path) => {
-            path.parent().map(create_private_directory).transpose()?;
+            path.parent().map(crate::private_directory::create).transpose()?;
             Db::sqlite(&path, clock)
         }
     }
@@ -113,11 +112,6 @@ async fn open_store(config: &Config) -> Result<SharedStore> {
 fn install_tls() {
     // It fails only if there is a provider already, and any will do.
     let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-pub(super) fn create_private_directory(path: &Path) -> Result<()> {
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    created.map_err(|error| misconfigured(format!("Cannot create {}: {error}.", path.display())))
 }
 
 #[derive(Default)]

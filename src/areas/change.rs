@@ -1,6 +1,6 @@
 //! Making folders, renaming and moving. These change rows only.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -25,13 +25,9 @@ pub(crate) struct NewFolder {
 pub(crate) struct EntryChange {
     name: Option<String>,
     /// Absent, it stays where it is. `null` is the root.
-    #[serde(default, deserialize_with = "even_if_null")]
+    #[serde(default, deserialize_with = "crate::json::even_if_null")]
     #[schema(value_type = Option<Uuid>)]
     parent: Option<Option<Uuid>>,
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Uuid>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
 }
 
 impl Areas {

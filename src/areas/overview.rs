@@ -8,7 +8,6 @@ use super::{Area, Areas, BIN_RETENTION_DAYS, rules};
 use crate::access::{Caller, Reach, Right};
 use crate::db::{Tx, params};
 use crate::error::Result;
-use crate::files::settings::MAX_FILE_BYTES;
 use crate::files::usage::Usage;
 use crate::page::{Page, Paging};
 use crate::settings::Settings;
@@ -65,11 +64,7 @@ impl Areas {
             let settings = Settings::load(tx, area.permit.tenant())?;
             let taken = rules(&settings)?;
             let rules = AreaRules {
-                max_bytes: taken
-                    .max_bytes
-                    .into_iter()
-                    .chain(area.permit.max_bytes())
-                    .fold(settings.integer(&MAX_FILE_BYTES), u64::min),
+                max_bytes: taken.size_limit(area.permit.max_bytes(), &settings),
                 accept: taken.accept.into_patterns(),
                 bin_retention_days: settings.integer(&BIN_RETENTION_DAYS),
             };

@@ -65,6 +65,9 @@ enum Command {
     Backup {
         #[arg(value_name = "DIR")]
         directory: PathBuf,
+        /// Also rehash what the backup has already, and copy again what is damaged there
+        #[arg(long)]
+        verify: bool,
     },
     /// Fill an empty database and store from a backup
     Restore {
@@ -120,7 +123,7 @@ async fn run(command: Command, config: Config, output: Output) -> Result<Outcome
         Command::Drain => operate::drain(config, output).await,
         Command::Cleanup => operate::cleanup(config, output).await,
         Command::Verify(arguments) => safeguard::verify(config, output, arguments).await,
-        Command::Backup { directory } => safeguard::backup(config, output, &directory).await,
+        Command::Backup { directory, verify } => safeguard::backup(config, output, &directory, verify).await,
         Command::Restore { directory } => safeguard::restore(config, output, &directory).await,
         Command::AcceptRewind => safeguard::accept_rewind(config, output).await,
         Command::Import(arguments) => import::import(config, output, arguments).await,

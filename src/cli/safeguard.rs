@@ -10,10 +10,10 @@ use super::operate::{open, review_if};
 use super::output::{Output, line};
 use super::progress::Progress;
 use super::remarks::{count, files_and_bytes};
-use crate::app::{self, Attache, Config, Setup};
+use crate::app::{self, Attache, Config, OwnData, Setup};
 use crate::error::Result;
 use crate::files::usage;
-use crate::maintenance::backup;
+use crate::maintenance::backup::{self, Earlier};
 use crate::maintenance::verify::{self, Damage, Watcher};
 
 #[derive(Args)]
@@ -68,11 +68,18 @@ impl Watcher for Terminal {
     }
 }
 
-pub(super) async fn backup(config: Config, output: Output, directory: &Path) -> Result<Outcome> {
+pub(super) async fn backup(
+    config: Config,
+    output: Output,
+    directory: &Path,
+    rehash: bool,
+) -> Result<Outcome> {
+    OwnData::of(&config).refuse_as_target(directory)?;
     // Without joining the store's processes: a server that restarts meanwhile should find itself alone.
     let app = Attache::open(config, Setup::Refused).await?;
     let terminal = Terminal::new("Backing up", output);
-    let report = backup::make(&app.files, directory, &terminal).await?;
+    let earlier = if rehash { Earlier::Rehash } else { Earlier::Trust };
+    let report = backup::make(&app.files, directory, earlier, &terminal).await?;
     let summary = format!(
         "{} holds {}. New: {}. Removed: {}. Left out, because they were erased meanwhile: {}.",
         directory.display(),

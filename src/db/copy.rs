@@ -99,3 +99,10 @@ pub(crate) fn compact_into(database: &Path, file: &Path) -> Result<()> {
     let file = file.to_str().ok_or_else(|| Error::internal("the path is not UTF-8"))?;
     Ok(connection.execute("VACUUM INTO ?1", [file]).map(drop)?)
 }
+
+/// One fact from a SQLite file, which stays as it is.
+pub(crate) fn meta_of(file: &Path, key: &str) -> Result<Option<String>> {
+    let connection = sqlite::connect(file, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let value = connection.query_row("SELECT value FROM meta WHERE key = ?1", [key], |row| row.get(0));
+    Ok(rusqlite::OptionalExtension::optional(value)?)
+}

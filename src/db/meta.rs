@@ -17,3 +17,7 @@ pub(crate) fn set(tx: &Tx<'_>, key: &str, value: &str) -> Result<()> {
     let sql = "INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
     tx.submit(sql, params![key, value])
 }
+
+pub(crate) fn remove(tx: &Tx<'_>, key: &str) -> Result<()> {
+    tx.submit("DELETE FROM meta WHERE key = ?1", params![key])
+}

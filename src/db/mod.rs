@@ -51,8 +51,8 @@ pub(crate) trait Driver: Send + Sync {
     /// Runs `work` to its end even if the returned future is dropped.
     async fn run(&self, mode: Mode, work: Work) -> Result<()>;
 
-    async fn scrub(&self) -> Result<()> {
-        Ok(())
+    async fn empty_log(&self) -> Result<bool> {
+        Ok(true)
     }
 }
 
@@ -121,9 +121,10 @@ impl Db {
         self.run(Mode::WriteUnsynced, body).await
     }
 
-    /// Drops the copies of deleted rows that SQLite's log still holds. PostgreSQL's are its operator's.
-    pub async fn scrub(&self) -> Result<()> {
-        self.driver.scrub().await
+    /// Moves SQLite's log into the database, which also drops its copies of deleted rows. PostgreSQL's
+    /// are its operator's. False if a reader was in the way.
+    pub async fn empty_log(&self) -> Result<bool> {
+        self.driver.empty_log().await
     }
 
     async fn run<T: Send + 'static>(&self, mode: Mode, body: impl Body<T>) -> Result<T> {

@@ -115,10 +115,13 @@ impl Driver for Sqlite {
         answer.await.map_err(Error::internal)?
     }
 
-    async fn scrub(&self) -> Result<()> {
+    async fn empty_log(&self) -> Result<bool> {
         let path = self.readers.path.clone();
         let truncate = move || {
-            connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?.script("PRAGMA wal_checkpoint(TRUNCATE)")
+            let connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            // Writers wait as long as this waits for a reader, and a backup reads for minutes.
+            connection.busy_timeout(Duration::from_millis(250))?;
+            Ok(!connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
         };
         tokio::task::spawn_blocking(truncate).await?
     }

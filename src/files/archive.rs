@@ -1,6 +1,5 @@
 //! A ZIP that is written while it is sent. Members are stored, since most attachments are compressed already.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -15,7 +14,7 @@ use tokio::sync::mpsc;
 use super::{Files, Readable};
 use crate::clock::Time;
 use crate::error::{Code, Error, Result};
-use crate::media::name::{folded, portable};
+use crate::media::name::{Taken, portable};
 use crate::store::ByteStream;
 
 const SEND_AT: usize = 128 * 1024;
@@ -36,26 +35,20 @@ pub(crate) struct Member {
     pub content: Option<Readable>,
 }
 
-/// The folders above the member at hand. Each has its path, and the last number given to each name in it.
-struct Paths(Vec<(String, HashMap<String, u64>)>);
+/// The folders above the member at hand. Each has its path, and the names in it.
+struct Paths(Vec<(String, Taken)>);
 
 impl Paths {
     /// Names that are equal on some system, or become equal when shortened, are made distinct.
     fn next(&mut self, member: &Member) -> String {
         self.0.truncate(member.depth + 1);
         let Some((above, used)) = self.0.last_mut() else { return String::new() };
-        let candidate = |number| portable(&member.name, number, member.content.is_some());
-        let plain = folded(&candidate(1));
-        let mut number = used.get(&plain).map_or(1, |last| last + 1);
-        while used.contains_key(&folded(&candidate(number))) {
-            number += 1;
-        }
-        used.extend([(folded(&candidate(number)), 1), (plain, number)]);
-        let path = format!("{above}{}", candidate(number));
+        let name = used.claim_first_free(|number| portable(&member.name, number, member.content.is_some()));
+        let path = format!("{above}{name}");
         if member.content.is_some() {
             return path;
         }
-        self.0.push((format!("{path}/"), HashMap::new()));
+        self.0.push((format!("{path}/"), Taken::default()));
         path + "/"
     }
 }

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::consume::condemn;
 use super::idempotency::Attempt;
-use super::settings::{self, FILES_PER_REQUEST, MAX_FILE_BYTES, QUOTA_BYTES};
+use super::settings::{self, FILES_PER_REQUEST, QUOTA_BYTES};
 use super::state::transition;
 use super::{Cause, File, Files, LEASE, Rules, Slot, State, ids, load, usage};
 use crate::access::Caller;
@@ -104,11 +104,7 @@ impl Batch {
     }
 
     pub(super) fn size_limit(&self, rules: &Rules) -> u64 {
-        rules
-            .max_bytes
-            .into_iter()
-            .chain(self.caller.max_bytes())
-            .fold(self.settings.integer(&MAX_FILE_BYTES), u64::min)
+        rules.size_limit(self.caller.max_bytes(), &self.settings)
     }
 
     pub(super) fn check_count(&self, count: usize) -> Result<()> {

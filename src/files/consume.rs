@@ -39,8 +39,8 @@ pub struct Consumed {
     pub paused: bool,
 }
 
-impl std::ops::AddAssign for Consumed {
-    fn add_assign(&mut self, other: Self) {
+impl Consumed {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.retired += other.retired;
         self.discarded += other.discarded;
         self.repaired += other.repaired;

@@ -34,11 +34,14 @@ impl Files {
     /// Call it before anything is destroyed.
     pub async fn advance_counter(&self) -> Result<()> {
         let in_store = self.require_current_database().await?;
-        // A full disk must still be able to delete.
-        if let Err(error) = self.count_on_from(in_store, false).await {
-            tracing::warn!(cause = %error, "the store's counter was not advanced");
+        match self.count_on_from(in_store, false).await {
+            // A full disk must still be able to delete.
+            Err(error) if error.code != Code::DatabaseRewound => {
+                tracing::warn!(cause = %error, "the store's counter was not advanced");
+                Ok(())
+            }
+            counted => counted,
         }
-        Ok(())
     }
 
     /// Takes the database as it is for the truth. Returns false if it was not behind.

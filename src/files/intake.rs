@@ -4,8 +4,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use super::File;
+use super::settings::MAX_FILE_BYTES;
 use crate::error::{Code, Result};
 use crate::media::{Accept, FileName};
+use crate::settings::Settings;
 
 /// One file's bytes.
 #[async_trait]
@@ -45,6 +47,11 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// The lowest of these rules', the credential's and the tenant's.
+    pub fn size_limit(&self, of_credential: Option<u64>, settings: &Settings) -> u64 {
+        self.max_bytes.into_iter().chain(of_credential).fold(settings.integer(&MAX_FILE_BYTES), u64::min)
+    }
+
     /// For a file whose bytes are already known.
     pub fn check(&self, file: &File) -> Result<()> {
         check_size(file.size, self.max_bytes.unwrap_or(u64::MAX))?;

@@ -1,4 +1,5 @@
-//! The one lifecycle beneath every holder. Nothing else writes bytes or changes a state.
+//! The one lifecycle beneath every holder. Only a restore and the SQL of tracked columns write
+//! bytes or change a state without it.
 
 pub(crate) mod archive;
 mod batch;
@@ -11,6 +12,7 @@ mod holder;
 pub(crate) mod idempotency;
 mod import;
 mod intake;
+pub(crate) mod inventory;
 mod lease;
 mod origin;
 mod precondition;

@@ -12,7 +12,7 @@ use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::store::{ByteStream, Place};
 
-/// A file that the caller may read. There is no other way to its bytes.
+/// A file that the caller may read. A request has no other way to its bytes.
 #[derive(Debug, Clone)]
 pub(crate) struct Readable(File);
 

@@ -12,6 +12,7 @@ mod openapi;
 mod reply;
 mod routes;
 mod server;
+mod sign_in;
 mod tus;
 mod tus_metadata;
 mod upload;
@@ -40,7 +41,7 @@ struct Shared {
     access: Access,
     metrics: metrics::Metrics,
     known_parameters: guard::KnownParameters,
-    sign_in: web::SignIn,
+    sign_in: sign_in::SignIn,
 }
 
 impl App {
@@ -48,7 +49,7 @@ impl App {
         &self.0.access
     }
 
-    fn sign_in(&self) -> &web::SignIn {
+    fn sign_in(&self) -> &sign_in::SignIn {
         &self.0.sign_in
     }
 
@@ -76,7 +77,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
         access: Access::open(attache.db.clone(), &admin_key.secret, base_url).await?,
         metrics: metrics::Metrics::new(&attache.files),
         known_parameters: guard::KnownParameters::from_document(&document),
-        sign_in: web::SignIn::new(
+        sign_in: sign_in::SignIn::new(
             admin_key.fresh.as_ref().map(|fresh| &*fresh.sign_in_code),
             &admin_key.secret,
             attache.db.now(),

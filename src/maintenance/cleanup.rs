@@ -38,15 +38,14 @@ pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
     }
     let store_is_silent = report.consumed.paused;
 
-    while !store_is_silent {
+    let mut has_work = !store_is_silent;
+    while has_work {
         let swept = db.write(sweep::sweep).await?;
         report.swept += swept;
         failpoint::hit("cleanup.swept").await?;
         let consumed = if report.consumed.paused { None } else { files.consume().await? };
-        report.consumed += consumed.unwrap_or_default();
-        if swept == 0 && consumed.is_none() || !may_destroy(files).await? {
-            break;
-        }
+        report.consumed.absorb(consumed.unwrap_or_default());
+        has_work = (swept > 0 || consumed.is_some()) && may_destroy(files).await?;
     }
     while !report.consumed.paused
         && let forgotten @ 1.. = files.forget(&db.read(sweep::forgettable).await?).await?
@@ -58,7 +57,7 @@ pub(crate) async fn run(files: &Files) -> Result<CleanupReport> {
     if !store_is_silent {
         report.tenants_erased = tenant_erase::resume_all(files, &mut erasing).await?;
     }
-    report.consumed += erasing;
+    report.consumed.absorb(erasing);
     for tenant in db.read(usage::unfolded_tenants).await? {
         db.write_unsynced(move |tx| usage::fold(tx, tenant)).await?;
     }

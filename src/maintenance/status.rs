@@ -13,7 +13,7 @@ use crate::db::Tx;
 use crate::error::Result;
 use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage::{self, Usage};
-use crate::files::{State, catalog};
+use crate::files::{State, inventory};
 use crate::settings::Settings;
 use crate::tenants::Tenant;
 
@@ -32,7 +32,7 @@ pub(crate) struct Status {
 }
 
 pub(crate) fn of_deployment(tx: &Tx<'_>) -> Result<Status> {
-    let (files, alarms) = (catalog::count_by_state(tx)?, alarms::list(tx)?);
+    let (files, alarms) = (inventory::count_by_state(tx)?, alarms::list(tx)?);
     let dead_letters = files.get(State::Failed.name()).copied().unwrap_or_default();
     let needs_review = dead_letters > 0 || !alarms.is_empty();
     Ok(Status {
@@ -68,8 +68,9 @@ pub(crate) fn of_tenant(
     tx: &Tx<'_>,
     Tenant { id, name, created_at, erasing_since, .. }: Tenant,
 ) -> Result<TenantStatus> {
-    let erasing = erasing_since
-        .map(|since| catalog::count_with_bytes_left(tx, id).map(|files_left| Progress { since, files_left }));
+    let erasing = erasing_since.map(|since| {
+        inventory::count_with_bytes_left(tx, id).map(|files_left| Progress { since, files_left })
+    });
     let quota_bytes = Settings::load(tx, id)?.integer(&QUOTA_BYTES);
     Ok(TenantStatus {
         name,

@@ -3,10 +3,13 @@
 use uuid::Uuid;
 
 use crate::access::{self, Admin};
-use crate::db::Tx;
+use crate::db::{Tx, meta};
 use crate::error::{Code, Error, Result};
-use crate::files::{Consumed, Files, catalog, erase, idempotency, resumable, usage};
+use crate::files::{Consumed, Files, erase, idempotency, inventory, resumable, usage};
 use crate::{alarms, failpoint, settings, tenants};
+
+/// In `meta` while the database's log may still hold an erased tenant's rows.
+const ROWS_IN_LOG: &str = "erased_rows_in_log";
 
 /// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
 pub(crate) async fn begin(files: &Files, _: &Admin, name: String) -> Result<()> {
@@ -36,13 +39,16 @@ pub(super) async fn resume_all(files: &Files, consumed: &mut Consumed) -> Result
         while !consumed.paused
             && let Some((last, batch)) = files.erase_of_tenant(tenant, after).await?
         {
-            *consumed += batch;
+            consumed.absorb(batch);
             after = last;
         }
         if consumed.paused {
             break;
         }
         erased += u64::from(finish(files, tenant).await?);
+    }
+    if files.db.read(|tx| meta::get(tx, ROWS_IN_LOG)).await?.is_some() && files.db.empty_log().await? {
+        files.db.write_unsynced(|tx| meta::remove(tx, ROWS_IN_LOG)).await?;
     }
     Ok(erased)
 }
@@ -83,7 +89,7 @@ async fn finish(files: &Files, tenant: Uuid) -> Result<bool> {
         after = last.id;
         files.forget(&discarded).await?;
     }
-    if files.db.read(move |tx| catalog::count_of_tenant(tx, tenant)).await? > 0 {
+    if files.db.read(move |tx| inventory::count_of_tenant(tx, tenant)).await? > 0 {
         return Ok(false);
     }
     files.store.tidy(tenant).await?;
@@ -94,8 +100,8 @@ async fn finish(files: &Files, tenant: Uuid) -> Result<bool> {
         idempotency::forget_tenant(tx, tenant)?;
         resumable::forget_tenant(tx, tenant)?;
         settings::forget_tenant(tx, tenant)?;
+        meta::set(tx, ROWS_IN_LOG, "")?;
         tenants::forget(tx, tenant)
     };
-    files.db.write(forget).await?;
-    files.db.scrub().await.map(|()| true)
+    files.db.write(forget).await.map(|()| true)
 }

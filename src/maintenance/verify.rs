@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::jobs;
 use crate::db::Tx;
 use crate::error::{Code, Error, Result};
-use crate::files::{self, BATCH, Fate, File, Files, catalog};
+use crate::files::{self, BATCH, Fate, File, Files, inventory};
 use crate::store::Place;
 use crate::{alarms, failpoint};
 
@@ -67,7 +67,7 @@ pub(crate) async fn run(files: &Files, options: Options, watcher: &dyn Watcher) 
     failpoint::hit("verify.started").await?;
     let mut pace = Pace { bytes_per_second: options.bytes_per_second, free_at: Instant::now() };
     loop {
-        let mut ids = files.db.read(move |tx| catalog::with_bytes(tx, after, BATCH)).await?;
+        let mut ids = files.db.read(move |tx| inventory::with_bytes(tx, after, BATCH)).await?;
         let Some(&last) = ids.last() else { break };
         after = last;
         ids.retain(|id| lottery.hash_one(id) as f64 <= options.share * u64::MAX as f64);

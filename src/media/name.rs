@@ -1,5 +1,7 @@
 //! Names of files and folders. They live in rows only, and are kept as sent.
 
+use std::collections::HashMap;
+
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Code, Result};
@@ -91,4 +93,27 @@ fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) 
         used <= MAX_CHARACTERS
     };
     stem.chars().take_while(fits).chain(ending.chars()).collect()
+}
+
+/// The names in one folder, each with the last number that a namesake got.
+#[derive(Default)]
+pub(crate) struct Taken(HashMap<String, u64>);
+
+impl Taken {
+    pub fn claim(&mut self, name: &str) -> bool {
+        let before = self.0.len();
+        self.0.entry(folded(name)).or_insert(1);
+        self.0.len() > before
+    }
+
+    /// `numbered` spells the name with a number, and without one for 1.
+    pub fn claim_first_free(&mut self, numbered: impl Fn(u64) -> String) -> String {
+        let plain = folded(&numbered(1));
+        let mut number = self.0.get(&plain).copied().unwrap_or(1);
+        while !self.claim(&numbered(number)) {
+            number += 1;
+        }
+        self.0.insert(plain, number);
+        numbered(number)
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Record, view_file};
+use super::read::view_file;
+use super::record::Record;
 use super::types::Schema;
 use super::{Records, Target};
 use crate::access::{Permit, Right};

@@ -2,7 +2,8 @@
 
 use uuid::Uuid;
 
-use super::record::{Record, view_file};
+use super::read::view_file;
+use super::record::Record;
 use super::{Records, Target};
 use crate::access::{Permit, Right};
 use crate::db::{Tx, params};

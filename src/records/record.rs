@@ -1,20 +1,16 @@
-//! One record's rows, and how a caller sees them.
+//! One record's rows.
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Serialize;
-use serde_json::value::RawValue;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::types::{FieldRules, Schema};
-use super::{FILES_PER_RECORD, Records, Target};
-use crate::access::{Permit, Right};
+use super::types::Schema;
+use super::{FILES_PER_RECORD, Target};
+use crate::access::Permit;
 use crate::clock::Time;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::files::{self, File, FileView, Readable};
-use crate::label;
+use crate::files::{self, File};
 use crate::settings::Settings;
 
 /// A record that was never written is the default one.
@@ -28,37 +24,6 @@ pub(super) struct Record {
     pub data: Option<String>,
     /// No list is empty. The derived flags are computed from these, so they cannot drift.
     pub fields: BTreeMap<String, Vec<File>>,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-#[schema(as = Record)]
-pub(crate) struct RecordView {
-    r#type: String,
-    pub id: String,
-    /// 0 until the record is first written. Every change adds 1.
-    revision: u64,
-    /// The same as the `ETag` header. Send it as `If-Match` to save only if nothing has changed.
-    pub etag: String,
-    #[schema(value_type = Option<Object>)]
-    pub data: Option<Box<RawValue>>,
-    fields: BTreeMap<String, FieldView>,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-#[schema(as = Field)]
-struct FieldView {
-    present: bool,
-    count: usize,
-    bytes: u64,
-    files: Vec<FileView>,
-    /// Null unless the type declares the field.
-    rules: Option<FieldRules>,
-}
-
-impl RecordView {
-    pub fn files(&self) -> impl Iterator<Item = &FileView> {
-        self.fields.values().flat_map(|field| &field.files)
-    }
 }
 
 impl Record {
@@ -146,7 +111,7 @@ impl Record {
     }
 
     /// The hash tells a record from an earlier one of the same name that reached the same revision.
-    fn etag(&self) -> String {
+    pub fn etag(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.created_at.map_or(0, |time| time.0).to_le_bytes());
         for (field, files) in &self.fields {
@@ -208,81 +173,5 @@ impl Record {
              ON CONFLICT (tenant_id, type, id) DO UPDATE SET revision = records.revision + 1, data = excluded.data",
             params![self.tenant, self.kind, self.id, tx.now, self.data],
         )
-    }
-
-    /// A permit for some fields shows those alone, and no data.
-    pub fn view(&self, permit: &Permit, schema: &Schema) -> Result<RecordView> {
-        let declared = schema.fields.iter().flat_map(BTreeMap::keys);
-        let fields =
-            declared.chain(self.fields.keys()).filter(|field| permit.covers_field(field)).map(|field| {
-                let files = self.files_in(field);
-                let view = FieldView {
-                    present: !files.is_empty(),
-                    count: files.len(),
-                    bytes: files.iter().map(|file| file.size).sum(),
-                    files: files.iter().map(|file| view_file(permit, file)).collect(),
-                    rules: schema.fields.as_ref().and_then(|fields| fields.get(field).cloned()),
-                };
-                (field.clone(), view)
-            });
-        let data =
-            self.data.as_deref().filter(|_| permit.covers_whole()).map(serde_json::from_str).transpose()?;
-        Ok(RecordView {
-            r#type: self.kind.clone(),
-            id: self.id.clone(),
-            revision: self.revision,
-            etag: self.etag(),
-            data,
-            fields: fields.collect(),
-        })
-    }
-}
-
-pub(super) fn view_file(permit: &Permit, file: &File) -> FileView {
-    file.served_at(permit, format_args!("files/{}", file.id))
-}
-
-pub(super) fn held_file(tx: &Tx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {
-    let sql = format!(
-        "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
-         WHERE r.file_id = ?1 AND r.tenant_id = ?2 AND r.type = ?3 AND r.record_id = ?4",
-        files::COLUMNS
-    );
-    tx.first(&sql, params![id, target.caller.tenant(), target.kind, target.id])
-}
-
-impl Records {
-    pub async fn get(&self, target: Target) -> Result<RecordView> {
-        let permit = target.permit(Right::Read)?;
-        self.files
-            .db
-            .snapshot(move |tx| Record::load(tx, &target)?.view(&permit, &Schema::load(tx, &target.kind)?))
-            .await
-    }
-
-    pub async fn open(&self, target: Target, file: Uuid) -> Result<Readable> {
-        let permit = target.permit(Right::Read)?;
-        let file = self.files.db.lookup(move |tx| held_file(tx, &target, file)).await?;
-        Readable::new(&permit, file.ok_or_else(Error::not_found)?)
-    }
-
-    pub async fn describe(&self, target: Target, file: Uuid) -> Result<FileView> {
-        let permit = target.permit(Right::Read)?;
-        Ok(view_file(&permit, &*self.open(target, file).await?))
-    }
-
-    pub async fn open_first(&self, target: Target, field: &str) -> Result<Readable> {
-        let permit = target.permit(Right::Read)?;
-        let sql = format!(
-            "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
-             WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id = ?3 AND r.field = ?4
-             ORDER BY r.position LIMIT 1",
-            files::COLUMNS
-        );
-        let field =
-            label::check("field", field).map(|()| field.to_owned()).map_err(|_| Error::not_found())?;
-        let first =
-            move |tx: &Tx<'_>| tx.first(&sql, params![target.caller.tenant(), target.kind, target.id, field]);
-        Readable::new(&permit, self.files.db.lookup(first).await?.ok_or_else(Error::not_found)?)
     }
 }

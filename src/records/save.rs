@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -23,16 +23,16 @@ use crate::{json, label};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Save {
     /// A JSON Merge Patch. `null` removes all data.
-    #[serde(default, deserialize_with = "even_if_null", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "crate::json::even_if_null",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<Object>)]
     data: Option<Value>,
     /// A field that is named becomes exactly that list, `null` clears it, and the others stay.
     #[serde(default)]
     files: BTreeMap<String, Option<Vec<Item>>>,
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 impl Save {

@@ -113,7 +113,7 @@ impl Model {
             }
             Change::AddFrom { position, new, ref source } => self.add_from(holder, position, new, source),
             Change::AddFolder { position, new } => {
-                drop(self.items.insert(new, Item::new(holder, position, new, None)))
+                self.items.insert(new, Item::new(holder, position, new, None));
             }
             Change::Save { data, field, ref keep, ref add } => {
                 let position = Position::Field(field);

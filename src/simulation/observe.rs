@@ -91,8 +91,15 @@ impl World {
     pub async fn assert_no_row_lacks_its_bytes(&self) {
         let rows = self.rows().await;
         let medium = self.machine.medium.lock();
-        for file in rows.iter().filter(|file| file.must_have_bytes()) {
-            let bytes = Place::ALL.iter().find_map(|place| medium.objects.get(&(file.key(), *place)));
+        let in_use = [State::Ready, State::Attached, State::Detached, State::Retired];
+        // On a bucket that name is an open multipart upload, which nobody can read.
+        let readable =
+            |place: &&Place| **place != Place::Uploading || self.process.app.files.store.has_markers();
+        for file in rows.iter().filter(|file| in_use.contains(&file.state)) {
+            let bytes = Place::ALL
+                .iter()
+                .filter(readable)
+                .find_map(|place| medium.objects.get(&(file.key(), *place)));
             assert_eq!(
                 bytes.map(|bytes| blake3::hash(bytes).to_string()).as_ref(),
                 Some(&file.blake3),

@@ -95,7 +95,8 @@ pub(crate) trait Store: Send + Sync {
     async fn read(&self, key: Key, place: Place, range: Range<u64>) -> Result<Option<ByteStream>>;
 
     /// Moves the bytes to `place` from whichever name they have, and never overwrites.
-    /// False if they are under no name.
+    /// False if they are under no name. A move from `Uploading` is not synced: after a power cut the
+    /// bytes are under either name, and a reader tries both.
     async fn relocate(&self, key: Key, place: Place) -> Result<bool>;
 
     /// Removes this one name.

@@ -5,12 +5,7 @@ pub(crate) mod import;
 pub(crate) mod manifest;
 mod names;
 
-use std::fmt::Display;
-use std::path::Path;
-
 use serde::Serialize;
-
-use crate::error::{Code, Error};
 
 /// Where in a tenant a file is, or is to go.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,11 +49,6 @@ impl Remark {
 
 /// Is told of each step: how many more files are done, and their bytes.
 pub(crate) type Advance<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
-/// For a path that the operator gave.
-fn unusable(path: &Path, cause: impl Display) -> Error {
-    Code::Misconfigured.because(format!("Cannot use {}: {cause}.", path.display()))
-}
 
 fn beneath(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }

@@ -246,3 +246,66 @@ fn a_backup_goes_only_into_an_empty_directory_or_its_own() {
     back_up(&d).json(0);
     other.run(&["backup", &directory(&d)]).refused(1, "another deployment");
 }
+
+#[test]
+fn nothing_is_backed_up_or_exported_into_the_store() {
+    let d = Deployment::local();
+    d.serve().attach(R, "f", "a", "a");
+    for command in [&["backup"][..], &["export", "--tenant", "acme"]] {
+        let run = |path: &str| d.run(&[command, &[d.path(path).to_str().unwrap(), "--json"]].concat());
+        run("data/files/new/copy").refused(1, "inside Attaché's own data");
+        run(&format!("data/{}", command[0])).json(0);
+    }
+}
+
+#[test]
+fn a_backup_that_verifies_mends_its_own_damage() {
+    let d = Deployment::local();
+    let server = d.serve();
+    let [_, damaged] = ["whole", "damaged"].map(|name| server.attach(R, "f", name, name));
+    back_up(&d).json(0);
+    let path = backed_up(&d).into_keys().find(|path| path.contains(&damaged)).unwrap();
+    fs::write(d.path("backup").join(path), "damageD").unwrap();
+    assert_eq!(d.run(&["backup", &directory(&d), "--verify", "--json"]).json(0)["new_files"], 1);
+    assert_eq!(restored(&d, &Deployment::local()).content(R, &damaged), b"damaged");
+}
+
+#[test]
+fn a_machine_that_was_rolled_back_does_not_prune_its_newer_backup() {
+    let d = Deployment::local();
+    d.serve().stop();
+    back_up(&d).json(0);
+    let mut snapshot = std::process::Command::new("cp");
+    assert!(snapshot.arg("-a").args([d.path("data"), d.path("snapshot")]).status().unwrap().success());
+    let newer = d.serve().attach(R, "f", "newer", "newer");
+    back_up(&d).json(0);
+
+    let rolled_back = d.run(&["backup", &directory(&d), "--data", d.path("snapshot").to_str().unwrap()]);
+    rolled_back.refused(1, "newer than this database");
+    assert_eq!(restored(&d, &Deployment::local()).content(R, &newer), b"newer");
+}
+
+#[test]
+fn a_restore_removes_only_what_it_made() {
+    let (d, into) = (Deployment::local(), Deployment::local());
+    d.serve().attach(R, "f", "a", "a");
+    let backup = into.path("data/restoring");
+    d.run(&["backup", backup.to_str().unwrap(), "--json"]).json(0);
+    into.run(&["restore", backup.to_str().unwrap(), "--json"]).json(0);
+    Deployment::local().run(&["restore", backup.to_str().unwrap(), "--json"]).json(0);
+}
+
+#[test]
+fn a_restore_names_what_stands_in_its_way() {
+    let (d, into) = (Deployment::local(), Deployment::local());
+    d.serve().attach(R, "f", "a", "a");
+    back_up(&d).json(0);
+    into.arm("restore.bytes_copied", "crash");
+    assert_eq!(restore(&d, &into).code, -1);
+    back_up(&d).json(0);
+    restore(&d, &into).refused(1, "before it was brought up to date");
+
+    fs::write(d.path("backup/rows.db"), "cut short").unwrap();
+    restore(&d, &into).refused(1, "backup/rows.db");
+    assert!(!into.path("data/restoring").exists());
+}

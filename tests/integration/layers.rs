@@ -4,7 +4,7 @@ use crate::support::walk;
 
 /// From the bottom up. A module may import from its own layer and from those before it.
 const LAYERS: &[&[&str]] = &[
-    &["blocking", "clock", "db", "error", "failpoint", "json", "label", "page", "store"],
+    &["blocking", "clock", "db", "error", "failpoint", "json", "label", "page", "private_directory", "store"],
     &["access", "alarms", "media", "settings", "tenants"],
     &["files"],
     &["areas", "maintenance", "records", "tracking"],

@@ -1,7 +1,6 @@
 //! Making a backup beside running servers: the rows of one moment, then the bytes that they name.
 
 use std::collections::HashSet;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use futures_util::TryStreamExt;
@@ -9,14 +8,14 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::rows::Scratch;
-use super::{BYTES, Copied, ROWS, RUN, copy_bytes, next_page, unusable};
-use crate::db::{Db, Tx, meta, params};
+use super::{BYTES, Copied, Earlier, ROWS, RUN, copy_bytes, next_page, unusable};
+use crate::db::{Db, Tx, copy, meta, params};
 use crate::error::{Code, Error, Result};
-use crate::failpoint;
-use crate::files::{self, Files, catalog};
+use crate::files::{self, Files, inventory};
 use crate::maintenance::jobs;
 use crate::maintenance::verify::Watcher;
 use crate::store::{Disk, Found, Move, Place, Store};
+use crate::{failpoint, private_directory};
 
 const JOB: &str = "backup";
 
@@ -31,17 +30,24 @@ pub(crate) struct BackupReport {
 }
 
 /// Until the last step, the directory still holds the earlier backup, whole.
-pub(crate) async fn make(files: &Files, directory: &Path, watcher: &dyn Watcher) -> Result<BackupReport> {
+pub(crate) async fn make(
+    files: &Files,
+    directory: &Path,
+    earlier: Earlier,
+    watcher: &dyn Watcher,
+) -> Result<BackupReport> {
     // The backup may hold the only rows of the newer files.
     files.require_current_database().await?;
     let bytes = claim(files, directory).await?;
+    require_descent(&files.db, directory).await?;
     let rows = Scratch::new(directory.join("unfinished"), None).await?;
     files.db.copy_to(&rows.db, rows.tables.clone(), put_at_rest).await?;
-    rows.leave_out(rows.db.read(catalog::without_a_future).await?).await?;
+    rows.leave_out(rows.db.read(inventory::without_a_future).await?).await?;
     failpoint::hit("backup.rows_copied").await?;
 
     watcher.expect(rows.totals().await?.1);
-    let (mut copied, mut damaged) = copy_bytes((&rows.db, files), &bytes, |_| Place::Live, watcher).await?;
+    let (mut copied, mut damaged) =
+        copy_bytes((&rows.db, files), (&bytes, earlier), |_| Place::Live, watcher).await?;
     failpoint::hit("backup.bytes_copied").await?;
     let erased = leave_out_erased(files, &rows, &bytes).await?;
     damaged.retain(|damage| !erased.contains(&damage.file));
@@ -53,6 +59,8 @@ pub(crate) async fn make(files: &Files, directory: &Path, watcher: &dyn Watcher)
         )));
     }
 
+    let run = rows.db.read(|tx| meta::get(tx, RUN)).await?.unwrap_or_default();
+    files.db.write(move |tx| meta::set(tx, &published(&run), "")).await?;
     rows.publish(directory.join(ROWS)).await?;
     failpoint::hit("backup.published").await?;
     (copied.files, copied.bytes) = rows.totals().await?;
@@ -74,11 +82,7 @@ async fn claim(files: &Files, directory: &Path) -> Result<Disk> {
         Some(theirs) if theirs != ours => return Err(refusal("is the backup of another deployment")),
         Some(_) => {}
         None => {
-            std::fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory)
-                .map_err(unusable(directory))?;
+            private_directory::create(directory)?;
             let mut names =
                 directory.read_dir().map_err(unusable(directory))?.flatten().map(|entry| entry.file_name());
             let started = directory.join(BYTES).exists();
@@ -94,6 +98,28 @@ async fn claim(files: &Files, directory: &Path) -> Result<Disk> {
     } else {
         Err(refusal("was in use by another backup or a restore"))
     }
+}
+
+/// In the deployment's `meta`, for each run that got as far as replacing a backup's rows.
+fn published(run: &str) -> String {
+    format!("{RUN}/{run}")
+}
+
+/// A machine that was rolled back, store and all, is older than its backup, and would prune the only
+/// copy of the newer files.
+async fn require_descent(db: &Db, directory: &Path) -> Result<()> {
+    let rows = directory.join(ROWS);
+    if !rows.exists() {
+        return Ok(());
+    }
+    let run = copy::meta_of(&rows, RUN).map_err(|error| Error::unusable(&rows, error))?.unwrap_or_default();
+    db.read(move |tx| meta::get(tx, &published(&run))).await?.map(drop).ok_or_else(|| {
+        Code::Misconfigured.because(format!(
+            "{} is newer than this database, and may hold files that it lacks. Restore from it, or back up \
+             into another directory. Nothing was changed.",
+            directory.display()
+        ))
+    })
 }
 
 /// Drops what only meant something to the processes that were running.
@@ -113,7 +139,7 @@ async fn leave_out_erased(files: &Files, rows: &Scratch, bytes: &Disk) -> Result
     let (mut erased, mut after) = (HashSet::new(), Uuid::nil());
     while let Some(page) = next_page(&rows.db, &mut after).await? {
         let ids = files::ids(&page);
-        let gone = files.db.read(move |tx| catalog::erased_among(tx, ids)).await?;
+        let gone = files.db.read(move |tx| inventory::erased_among(tx, ids)).await?;
         let moves =
             page.iter().map(|file| Move { key: file.key(), to: Some(Place::Live), purge_thumbnails: false });
         bytes.carry_out(moves.collect()).await.into_iter().collect::<Result<Vec<bool>, Error>>()?;

@@ -16,7 +16,7 @@ pub(crate) use self::restore::{Backup, require_whole};
 use super::verify::{Damage, Watcher, of_one_file};
 use crate::db::Db;
 use crate::error::{Code, Error, Result};
-use crate::files::{self, BATCH, File, Files, catalog};
+use crate::files::{self, BATCH, File, Files, inventory};
 use crate::store::{Place, Store};
 
 const ROWS: &str = "rows.db";
@@ -35,19 +35,27 @@ pub(crate) struct Copied {
     pub damaged: u64,
 }
 
+/// What is done about bytes that an earlier run has copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Earlier {
+    /// They got their name only after their hash was right.
+    Trust,
+    Rehash,
+}
+
 /// Gives `to` the bytes of every file in `rows` that it lacks, and checks each against its hash.
 async fn copy_bytes(
     (rows, from): (&Db, &Files),
-    to: &dyn Store,
+    (to, earlier): (&dyn Store, Earlier),
     place: impl Fn(&File) -> Place + Sync,
     watcher: &dyn Watcher,
 ) -> Result<(Copied, Vec<Damage>)> {
     let (mut copied, mut damaged, mut after) = (Copied::default(), Vec::new(), Uuid::nil());
     while let Some(page) = next_page(rows, &mut after).await? {
         let place = &place;
-        let copies = page
-            .into_iter()
-            .map(|file| async move { (copy_one(from, to, &file, place(&file), watcher).await, file) });
+        let copies = page.into_iter().map(|file| async move {
+            (copy_one(from, (to, earlier), &file, place(&file), watcher).await, file)
+        });
         let mut copies = stream::iter(copies).buffer_unordered(FILES_AT_ONCE);
         while let Some((outcome, file)) = copies.next().await {
             match outcome? {
@@ -72,14 +80,15 @@ async fn copy_bytes(
 /// Whether it was new. The outer error is the target's, and the inner one the source's.
 async fn copy_one(
     from: &Files,
-    to: &dyn Store,
+    (to, earlier): (&dyn Store, Earlier),
     file: &File,
     place: Place,
     watcher: &dyn Watcher,
 ) -> Result<Result<bool>> {
     let key = file.key();
-    // Bytes get this name only after their hash was right.
-    if to.size(key, place).await? == Some(file.size) {
+    if to.size(key, place).await? == Some(file.size)
+        && (earlier == Earlier::Trust || is_intact(to, file, place).await?)
+    {
         return Ok(Ok(false));
     }
     let mut bytes = match from.read_verified(file).await {
@@ -106,12 +115,21 @@ async fn copy_one(
     to.relocate(key, place).await.map(Ok)
 }
 
+async fn is_intact(store: &dyn Store, file: &File, place: Place) -> Result<bool> {
+    let Some(mut bytes) = store.read(file.key(), place, 0..file.size).await? else { return Ok(false) };
+    let mut hasher = blake3::Hasher::new();
+    while let Ok(Some(chunk)) = bytes.try_next().await {
+        hasher.update(&chunk);
+    }
+    Ok(hasher.finalize().to_string() == file.blake3)
+}
+
 async fn next_page(rows: &Db, after: &mut Uuid) -> Result<Option<Vec<File>>> {
     let from = *after;
-    let page = rows.read(move |tx| files::load(tx, &catalog::every_id(tx, from, BATCH)?)).await?;
+    let page = rows.read(move |tx| files::load(tx, &inventory::every_id(tx, from, BATCH)?)).await?;
     Ok(page.iter().map(|file| file.id).max().map(|last| *after = last).map(|()| page))
 }
 
 fn unusable(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    move |error| Code::Misconfigured.because(format!("Cannot use {}: {error}.", path.display()))
+    move |error| Error::unusable(path, error)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::rows::Scratch;
-use super::{BYTES, Copied, ROWS, RUN, copy_bytes};
+use super::{BYTES, Copied, Earlier, ROWS, RUN, copy_bytes};
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Result};
 use crate::failpoint;
@@ -30,7 +30,7 @@ pub(crate) fn require_whole(tx: &Tx<'_>) -> Result<()> {
 }
 
 impl Backup {
-    /// Only reads `directory`. `scratch` is a directory that it may make and remove.
+    /// Only reads `directory`. `scratch` is a directory for a working copy of the rows.
     pub async fn open(directory: &Path, scratch: &Path) -> Result<Self> {
         let no_backup =
             || Code::Misconfigured.because(format!("{} holds no finished backup.", directory.display()));
@@ -52,9 +52,12 @@ impl Backup {
                 .because(format!("The {part} is not empty. Restore into a new one. Nothing was changed."))
         };
         if db.installed_version().await? > 0 {
-            if db.read(|tx| meta::get(tx, UNFINISHED)).await?.as_ref() == Some(&self.run) {
-                return Ok(());
-            }
+            match db.read(|tx| meta::get(tx, UNFINISHED)).await? {
+ Some(run) if run == self.run => return Ok(()),
+ Some(_) => return Err(Code::Conflict.because("The target holds an unfinished restore of another backup, or of this one before it was brought \
+                         up to date. Empty the database and the store, or restore into new ones.")),
+ None => {}
+}
             let used = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM tenants UNION ALL SELECT 1 FROM tracked_columns LIMIT 1";
             if db.read(move |tx| tx.exists(used, params![])).await? {
                 return Err(not_empty("database"));
@@ -76,13 +79,14 @@ impl Backup {
         watcher.expect(bytes);
         let place =
             |file: &File| if file.verdict == Some(Verdict::Retire) { Place::Retired } else { Place::Live };
-        let (copied, damaged) = copy_bytes((&self.rows.db, &source), &**store, place, watcher).await?;
+        let (copied, damaged) =
+            copy_bytes((&self.rows.db, &source), (&**store, Earlier::Trust), place, watcher).await?;
         damaged.iter().for_each(|damage| watcher.damage(damage));
         failpoint::hit("restore.bytes_copied").await?;
 
         let finish = |tx: &Tx<'_>| {
             usage::recount(tx)?;
-            tx.submit("DELETE FROM meta WHERE key = ?1", params![UNFINISHED])
+            meta::remove(tx, UNFINISHED)
         };
         self.rows.db.copy_to(db, self.rows.tables.clone(), finish).await?;
         Ok(Copied { files, bytes, damaged: damaged.len() as u64, ..copied })

@@ -1,7 +1,6 @@
 //! A backup's rows, in a scratch database while they are being made or restored.
 
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,28 +10,28 @@ use super::unusable;
 use crate::clock::SystemClock;
 use crate::db::copy::{self, Table};
 use crate::db::{Db, Tx, params};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::private_directory;
 
 /// What belongs to one deployment's running, or is computed again. Remembered answers could name files
 /// that were left out, and tracked columns are part of the application's schema.
 const NOT_COPIED: [&str; 7] =
     ["attache_migrations", "usage", "jobs", "alarms", "replicas", "idempotency", "tracked_columns"];
 
-/// Removed when it is dropped.
+const WORKING: &str = "scratch.db";
+const COMPACT: &str = "compact.db";
+
 pub(super) struct Scratch {
-    directory: PathBuf,
     pub db: Db,
     pub tables: Vec<Table>,
+    directory: Workspace,
 }
 
 impl Scratch {
     /// Empty, or a copy of `rows`, and in this version's schema.
     pub async fn new(directory: PathBuf, rows: Option<&Path>) -> Result<Self> {
-        if directory.exists() {
-            fs::remove_dir_all(&directory).map_err(unusable(&directory))?;
-        }
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory).map_err(unusable(&directory))?;
-        let path = directory.join("scratch.db");
+        let directory = Workspace::new(directory)?;
+        let path = directory.0.join(WORKING);
         if let Some(rows) = rows {
             // Not `fs::copy`, which would keep a read-only backup's permissions.
             let mut copy = fs::File::create(&path).map_err(unusable(&path))?;
@@ -40,12 +39,17 @@ impl Scratch {
                 .and_then(|mut rows| std::io::copy(&mut rows, &mut copy))
                 .map_err(unusable(rows))?;
         }
-        let db = Db::sqlite(&path, Arc::new(SystemClock))?;
-        let mut scratch = Self { directory, db, tables: Vec::new() };
-        scratch.db.migrate().await?;
-        scratch.tables = scratch.db.read(copy::tables).await?;
-        scratch.tables.retain(|table| !NOT_COPIED.contains(&table.name.as_str()));
-        Ok(scratch)
+        let open = async {
+            let db = Db::sqlite(&path, Arc::new(SystemClock))?;
+            db.migrate().await?;
+            let mut tables = db.read(copy::tables).await?;
+            tables.retain(|table| !NOT_COPIED.contains(&table.name.as_str()));
+            Ok(Self { db, tables, directory })
+        };
+        open.await.map_err(|error: Error| match rows {
+            Some(rows) => error.code.because(format!("Cannot read a copy of {}. {error}", rows.display())),
+            None => error,
+        })
     }
 
     /// Drops the files' rows, and every row that refers to one of them.
@@ -71,10 +75,10 @@ impl Scratch {
 
     /// Replaces `file` in one step, and durably.
     pub async fn publish(&self, file: PathBuf) -> Result<()> {
-        let directory = self.directory.clone();
+        let directory = self.directory.0.clone();
         let publish = move || {
-            let draft = directory.join("compact.db");
-            copy::compact_into(&directory.join("scratch.db"), &draft)?;
+            let draft = directory.join(COMPACT);
+            copy::compact_into(&directory.join(WORKING), &draft)?;
             let sync = |path: &Path| fs::File::open(path)?.sync_all();
             let replace = sync(&draft).and_then(|()| fs::rename(&draft, &file));
             replace.and_then(|()| file.parent().map_or(Ok(()), sync)).map_err(unusable(&file))
@@ -83,8 +87,23 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+/// Cleared of an earlier run's files, and again when it is dropped. Whatever else is in it stays.
+struct Workspace(PathBuf);
+
+impl Workspace {
+    fn new(directory: PathBuf) -> Result<Self> {
+        drop(Self(directory.clone()));
+        private_directory::create(&directory).map(|()| Self(directory))
+    }
+}
+
+impl Drop for Workspace {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.directory);
+        for name in [WORKING, COMPACT] {
+            for ending in ["", "-wal", "-shm", "-journal"] {
+                let _ = fs::remove_file(self.0.join(format!("{name}{ending}")));
+            }
+        }
+        let _ = fs::remove_dir(&self.0);
     }
 }

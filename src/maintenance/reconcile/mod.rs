@@ -14,7 +14,7 @@ use uuid::Uuid;
 use self::census::Census;
 use super::jobs;
 use crate::error::{Code, Result};
-use crate::files::{self, File, Files, catalog};
+use crate::files::{self, File, Files, inventory};
 use crate::store::{Found, Key, Place};
 use crate::{alarms, failpoint};
 
@@ -251,7 +251,7 @@ impl Run<'_, '_> {
 
     async fn rows_with_bytes(&mut self, after: &mut Uuid) -> Result<Option<Vec<Uuid>>> {
         let from = *after;
-        let ids = self.files.db.read(move |tx| catalog::with_bytes(tx, from, ROWS_AT_ONCE)).await?;
+        let ids = self.files.db.read(move |tx| inventory::with_bytes(tx, from, ROWS_AT_ONCE)).await?;
         let Some(last) = ids.last() else { return Ok(None) };
         *after = *last;
         Ok(Some(ids))

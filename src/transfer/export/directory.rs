@@ -1,17 +1,17 @@
 //! The directories of an export. Everything is made anew, one name at a time beneath an open directory,
 //! so nothing is overwritten, no link is followed, and no name leads elsewhere.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, renameat, unlinkat};
 
-use crate::media::name::within_255_bytes;
+use crate::error::{Error, Result};
+use crate::media::name::{Taken, within_255_bytes};
+use crate::private_directory;
 use crate::transfer::beneath;
-use crate::transfer::names::Taken;
 
 pub(super) struct Directory {
     handle: Arc<File>,
@@ -30,15 +30,20 @@ pub(super) struct Spot {
 }
 
 impl Directory {
-    pub fn create_root(path: &Path) -> io::Result<Self> {
-        // It will hold all of a tenant's files, without their access checks.
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        if path.read_dir()?.next().is_some() {
-            return Err(io::Error::other(
+    pub fn create_root(path: &Path) -> Result<Self> {
+        private_directory::create(path)?;
+        let unusable = |error| Error::unusable(path, error);
+        if path.read_dir().map_err(unusable)?.next().is_some() {
+            return Err(Error::unusable(
+                path,
                 "it is not empty. An export overwrites nothing, so name a new directory",
             ));
         }
-        Ok(Self { handle: File::open(path)?.into(), path: String::new(), taken: Taken::default() })
+        Ok(Self {
+            handle: File::open(path).map_err(unusable)?.into(),
+            path: String::new(),
+            taken: Taken::default(),
+        })
     }
 
     /// The name itself if a file system can hold it beside the others, and else the nearest that it can.

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use self::directory::Directory;
 use self::writer::Writer;
-use super::{Advance, Place, Remark, manifest, unusable};
+use super::{Advance, Place, Remark, manifest};
 use crate::access::{Caller, Intent};
-use crate::app::Attache;
+use crate::app::{Attache, OwnData};
 use crate::areas::Area;
 use crate::error::{Code, Error, Result};
 use crate::files::Precondition;
@@ -52,7 +52,8 @@ impl Export {
 
     /// The manifest gets its name last, so a directory that has one holds a whole export.
     pub async fn write(&self, path: &Path, advance: Advance<'_>) -> Result<Report> {
-        let mut root = Directory::create_root(path).map_err(|error| unusable(path, error))?;
+        OwnData::of(&self.app.config).refuse_as_target(path)?;
+        let mut root = Directory::create_root(path)?;
         let draft = root.reserve("manifest.unfinished", true);
         let manifest = draft.create_file().and_then(manifest::Writer::new).map_err(unwritable)?;
         let mut writer = Writer::new(&self.app.files, manifest, advance);

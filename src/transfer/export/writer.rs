@@ -115,7 +115,7 @@ impl<'a> Writer<'a> {
 fn reason_to_skip(error: Error) -> Result<String> {
     match error.code {
         Code::NotFound => Ok("It was erased during the export.".to_owned()),
-        Code::BytesMissing | Code::DigestMismatch | Code::UnsafePath => Ok(error.detail),
+        Code::BytesMissing | Code::BytesDamaged | Code::UnsafePath => Ok(error.detail),
         _ => Err(error),
     }
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::own_data::OwnData;
 use super::plan::{EmptyFolder, Item, Plan, Request, folder_path, identity};
 use super::source::{Source, unreadable};
 use crate::access::Owner;
+use crate::app::OwnData;
 use crate::error::{Code, Error, Result};
 use crate::media::FileName;
 use crate::media::name::folded;
@@ -68,7 +68,7 @@ fn lookalike_fields(items: &[Item]) -> Vec<Remark> {
 
 fn item(root: &Path, row: &Row, place: Place, own: &OwnData) -> Result<Item> {
     let (absolute, within) = resolve(root, &row.path)?;
-    own.refuse(&absolute)?;
+    own.refuse_as_source(&absolute)?;
     let metadata = absolute.metadata().map_err(unreadable)?;
     let source = Source::new(absolute, &metadata)?;
     let (name, renamed_because) = match filled(&row.name) {

@@ -4,7 +4,6 @@ mod batch;
 mod holders;
 mod ledger;
 mod listed;
-mod own_data;
 mod plan;
 mod rehearsal;
 mod report;

@@ -3,15 +3,15 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::own_data::OwnData;
 use super::source::Source;
 use super::{listed, tree};
 use crate::access::Owner;
 use crate::app::Config;
-use crate::error::Result;
+use crate::app::OwnData;
+use crate::error::{Error, Result};
 use crate::label;
 use crate::media::FileName;
-use crate::transfer::{Place, Remark, manifest, unusable};
+use crate::transfer::{Place, Remark, manifest};
 
 /// Beside a manifest, the destinations here are for rows that name none.
 pub(crate) struct Request {
@@ -71,7 +71,7 @@ impl Plan {
         let make = move || {
             let given = &request.directory;
             let root = given.canonicalize().and_then(|root| root.read_dir().map(|_| root));
-            let root = root.map_err(|error| unusable(given, error))?;
+            let root = root.map_err(|error| Error::unusable(given, error))?;
             match &request.manifest {
                 Some(file) => {
                     Ok(listed::plan(&root, manifest::read(file, &request.ignored_columns)?, &request, &own))

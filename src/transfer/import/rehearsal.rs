@@ -9,7 +9,7 @@ use super::plan::Item;
 use super::source::{Source, check_hash, unreadable};
 use crate::db::Tx;
 use crate::error::{Code, Result};
-use crate::files::settings::{MAX_FILE_BYTES, QUOTA_BYTES};
+use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage;
 use crate::media::{self, Sample};
 use crate::settings::Settings;
@@ -19,7 +19,7 @@ pub(super) async fn check(holders: &Holders, items: &[&Item], before: usize) -> 
     let Some(first) = items.first() else { return Ok(()) };
     let (rules, tenant) = (holders.rules(&first.place, before + items.len()).await?, holders.caller.tenant());
     let settings = holders.app.db.read(move |tx| Settings::load(tx, tenant)).await?;
-    let limit = rules.max_bytes.unwrap_or(u64::MAX).min(settings.integer(&MAX_FILE_BYTES));
+    let limit = rules.size_limit(None, &settings);
     for item in items {
         if item.source.size > limit {
             return Err(Code::FileTooLarge

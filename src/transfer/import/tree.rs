@@ -4,15 +4,16 @@ use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::own_data::OwnData;
 use super::plan::{EmptyFolder, Item, Plan, Request, folder_path, identity};
 use super::source::{Source, unreadable};
 use crate::access::Owner;
+use crate::app::OwnData;
 use crate::error::{Code, Result};
 use crate::media::FileName;
+use crate::media::name::Taken;
 use crate::media::name::numbered;
 use crate::records::DEFAULT_FIELD;
-use crate::transfer::names::{CLASH, Taken, acceptable};
+use crate::transfer::names::{CLASH, acceptable};
 use crate::transfer::{Place, Remark, beneath};
 
 /// A file or a directory, under the name that it will have.
@@ -115,7 +116,7 @@ impl Walk<'_> {
 
     fn child(&self, path: &Path, name: &OsStr, metadata: &Metadata) -> Result<Child> {
         let absolute = self.root.join(path);
-        self.own.refuse(&absolute)?;
+        self.own.refuse_as_source(&absolute)?;
         let source = (!metadata.is_dir()).then(|| Source::new(absolute, metadata)).transpose()?;
         let (name, renamed_because) = acceptable(name)?;
         Ok(Child { path: path.to_owned(), source, name, renamed_because })

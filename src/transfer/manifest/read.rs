@@ -4,8 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::{EXPORTED, cell};
-use crate::error::Result;
-use crate::transfer::unusable;
+use crate::error::{Error, Result};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header may stand, under a title or Excel's `sep=` line.
@@ -49,10 +48,10 @@ struct Line {
 /// `ignored` are columns of the operator's own.
 pub(in crate::transfer) fn read(manifest: &Path, ignored: &[String]) -> Result<Vec<Row>> {
     let text = std::fs::read_to_string(manifest).map_err(|error| match error.kind() {
-        ErrorKind::InvalidData => unusable(manifest, "it is not UTF-8 text. Save it as \"CSV UTF-8\""),
-        _ => unusable(manifest, error),
+        ErrorKind::InvalidData => Error::unusable(manifest, "it is not UTF-8 text. Save it as \"CSV UTF-8\""),
+        _ => Error::unusable(manifest, error),
     })?;
-    parse(&text, ignored).map_err(|cause| unusable(manifest, cause))
+    parse(&text, ignored).map_err(|cause| Error::unusable(manifest, cause))
 }
 
 fn parse(text: &str, ignored: &[String]) -> Result<Vec<Row>, String> {

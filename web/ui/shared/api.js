@@ -26,20 +26,18 @@ export function withQuery(path, parameters) {
 export class ApiError extends Error {
   /**
    * @param {number} status
-   * @param {{code?: string, detail?: string, field?: string, existing_id?: string}} problem
+   * @param {{detail?: string, field?: string, existing_id?: string}} problem
    */
   constructor(status, problem) {
     super(problem.detail ?? `The server answered with status ${status}.`);
     this.status = status;
-    this.code = problem.code ?? "unknown";
-    this.detail = this.message;
     this.field = problem.field ?? null;
     this.existingId = problem.existing_id ?? null;
   }
 
   static unreachable() {
     const detail = "The server cannot be reached. Check your connection and try again.";
-    return new ApiError(0, { code: "unreachable", detail });
+    return new ApiError(0, { detail });
   }
 
   /**
@@ -65,11 +63,6 @@ export class Api {
    */
   constructor(getToken) {
     this.#getToken = getToken;
-  }
-
-  /** @param {string} url */
-  resolve(url) {
-    return resolve(url);
   }
 
   /**

@@ -1,7 +1,6 @@
 const SVG = "http://www.w3.org/2000/svg";
 const SHEET = "M6 3h8l5 5v13H6zM14 3v5h5";
 const FOLDER = "M3 5h6l2 3h10v11H3z";
-const RING = "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0";
 
 /** Strokes on a grid of 24 by 24. */
 const PATHS = {
@@ -19,7 +18,6 @@ const PATHS = {
   grid: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
   health: "M3 12h4l3-7 4 14 3-7h4",
   image: "M4 5h16v14H4zM4 16l5-5 5 5 2-2 4 4M15.5 9h.1",
-  info: `${RING}M12 11v5M12 8v.1`,
   left: "M14 6l-6 6 6 6",
   list: "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1",
   move: `${FOLDER}M8 13.5h8M13.5 11l2.5 2.5-2.5 2.5`,

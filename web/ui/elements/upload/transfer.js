@@ -6,7 +6,6 @@ const RESUMABLE_ABOVE = 8 * MIB;
 /** Proxies limit the size of a request. */
 const PIECE = 32 * MIB;
 const TUS = { "Tus-Resumable": "1.0.0" };
-const BUSY_ATTEMPTS = 10;
 
 /** One file's way to the server. It outlives a failed attempt, so that the next one resumes. */
 export class Transfer {
@@ -89,17 +88,14 @@ export class Transfer {
 
   /** How much the server has. An upload that it no longer knows is forgotten. */
   async #savedOffset() {
-    for (let attempt = 1; this.#uploadId; attempt += 1) {
-      try {
-        return offsetOf(await this.#request("HEAD", `${this.#uploads}/${this.#uploadId}`, TUS));
-      } catch (error) {
-        const status = error instanceof ApiError ? error.status : 0;
-        if (status === 404 || status === 410) this.#uploadId = null;
-        else if (status !== 423 || attempt === BUSY_ATTEMPTS) throw error;
-        else await new Promise((wake) => setTimeout(wake, 1000));
-      }
+    if (!this.#uploadId) return 0;
+    try {
+      return offsetOf(await this.#request("HEAD", `${this.#uploads}/${this.#uploadId}`, TUS));
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+      this.#uploadId = null;
+      return 0;
     }
-    return 0;
   }
 
   /**
