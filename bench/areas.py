@@ -1,7 +1,6 @@
 """Large folders on both databases: pages, binning, restoring, purging, and a 5 GiB ZIP."""
 
 import json
-import os
 import shutil
 import sqlite3
 import statistics

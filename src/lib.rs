@@ -11,7 +11,7 @@
 //! let attache = attache::Attache::builder(data.path()).open().await?;
 //! let job = attache.record("acme", "job", "42");
 //! let file = job.attach("notes", "hello.txt", &b"Hello"[..]).await?;
-//! assert_eq!(file.media_type, "text/plain; charset=utf-8");
+//! assert_eq!(file.media_type, "text/plain");
 //!
 //! let mut text = String::new();
 //! job.read(file.id).await?.read_to_string(&mut text).await?;

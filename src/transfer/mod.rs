@@ -5,6 +5,9 @@ pub(crate) mod import;
 pub(crate) mod manifest;
 mod names;
 
+use std::fmt::Display;
+use std::path::Path;
+
 use serde::Serialize;
 
 /// Where in a tenant a file is, or is to go.

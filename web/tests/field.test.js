@@ -1,0 +1,84 @@
+// <attache-field> in an application's page, on another origin, with a scoped token.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  T, assertAccessible, button, changes, choose, issueToken, open, page, see, server, textFile, tokens,
+} from "./application.js";
+
+const MIB = 1024 * 1024;
+
+test("a record's field adds, replaces, refuses and removes files", async () => {
+  const stored = async (field) => {
+    return (await server.call("GET", `${T}/records/job/42`)).fields[field].files.map(({ name }) => name);
+  };
+  tokens.grant.scope = ["records/job/42/fields/resume", "records/job/42/fields/extras"];
+  await open(`<attache-field record="job/42" field="resume" token-url="/token"></attache-field>
+    <attache-field record="job/42" field="extras" token-url="/token"></attache-field>`);
+  for (const name of ["first.txt", "second.txt"]) {
+    await choose("Choose a file", textFile(name));
+    await button(name).waitFor();
+  }
+  await choose("Choose a file", textFile("disguised.txt", await page.screenshot()));
+  await see("image/png");
+  await assertAccessible();
+  assert.deepEqual(await stored("resume"), ["second.txt"]);
+
+  await choose("Choose files", [textFile("small.txt"), textFile("large.txt", "x".repeat(9 * MIB))]);
+  await button("large.txt").waitFor({ timeout: 60_000 });
+  assert.deepEqual(await stored("extras"), ["small.txt", "large.txt"]);
+  await button("Remove small.txt").click();
+  await button("Remove").click();
+  await button("small.txt").waitFor({ state: "detached" });
+  assert.deepEqual(await stored("extras"), ["large.txt"]);
+  assert.deepEqual((await changes()).at(-1).files.map(({ name }) => name), ["large.txt"]);
+});
+
+test("without a record, a field is a form control whose upload ids can be saved", async () => {
+  tokens.grant.can = ["write"];
+  await open(`<form><label for="extras">Extras</label>
+    <attache-field id="extras" type="job" field="extras" name="extras" multiple required token-url="/token">
+    </attache-field><button type="reset">Reset</button></form>`);
+  const form = () => {
+    return page.locator("form").evaluate((it) => [it.checkValidity(), ...new FormData(it).getAll("extras")]);
+  };
+  await button("Choose files").waitFor();
+  assert.deepEqual(await form(), [false]);
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt"), textFile("c.txt")]);
+  await button("Remove c.txt").waitFor();
+  await button("Remove b.txt").click();
+  await assertAccessible();
+  const [isValid, ...uploads] = await form();
+  assert.ok(isValid);
+  assert.deepEqual((await changes()).at(-1).files.map(({ id }) => id), uploads);
+  await button("Reset").click();
+  assert.deepEqual(await form(), [false]);
+
+  const saved = await fetch(`${server.url}${T}/records/job/42`, {
+    method: "PATCH",
+    headers: { authorization: `Bearer ${server.key}`, "attache-subject": "u7" },
+    body: JSON.stringify({ files: { extras: uploads.map((upload) => ({ upload })) } }),
+  });
+  assert.deepEqual((await saved.json()).fields.extras.files.map(({ name }) => name), ["a.txt", "c.txt"]);
+});
+
+test("a field words its rules and refusals for the application's users", async () => {
+  const fields = { letters: { accept: [".pdf", ".docx", ".txt"], max_files: 2 } };
+  await server.call("PUT", "/v1/record-types/offer", { fields });
+  tokens.grant.scope = ["records/offer"];
+  await open(`<attache-field record="offer/1" field="letters" token-url="/token"></attache-field>`);
+  await see("pdf, docx, txt");
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt"), textFile("c.txt")]);
+  await see("“letters”");
+});
+
+test("a form keeps its files when its token is renewed during an outage", async () => {
+  const field = () => page.locator("attache-field");
+  const renew = async () => field().evaluate((it, { token }) => (it.token = token), await issueToken());
+  await open(`<form><attache-field name="resume"></attache-field></form>`);
+  await renew();
+  await choose("Choose a file", textFile("a.txt"));
+  await button("Remove a.txt").waitFor();
+  await page.route(/\/caller$/, (route) => route.abort(), { times: 1 });
+  await Promise.all([page.waitForResponse(/\/caller$/), renew()]);
+  assert.equal(await field().evaluate((it) => it.value.length), 1);
+});
