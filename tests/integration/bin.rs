@@ -144,7 +144,9 @@ on_both!(
         server.rename(&x, "z").is(200);
         server.bin(&folder);
         d.advance(91 * DAY);
-        assert_eq!((purge_bin(&server)["files"].clone(), d.hits("store")), (json!(1), 0));
+        assert_eq!(d.hits("store"), 0);
+        // The purge asks whether the database has gone back in time, and goes on without an answer.
+        assert_eq!((purge_bin(&server)["files"].clone(), d.hits("store")), (json!(1), 1));
         server.get(&format!("{A}/archive")).problem(503, "store_unavailable");
         d.disarm("store");
         assert_eq!(server.tree(), ["z=x"]);
