@@ -13,6 +13,7 @@ from typing import IO, Any
 
 BINARY = os.environ.get("ATTACHE_BINARY", str(Path(__file__).parent.parent / "target/release/attache"))
 KEY = "the-admin-key-of-the-benchmark"
+SECONDS_TO_STOP = 120
 TENANT = "/v1/tenants/bench"
 
 
@@ -63,6 +64,10 @@ def serve(
                 yield Server(process, address, data)
             finally:
                 process.terminate()
+                try:
+                    process.wait(SECONDS_TO_STOP)
+                finally:
+                    process.kill()
 
 
 def s3_flags() -> list[str]:

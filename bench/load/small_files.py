@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from load import wrk
 from load.bodies import STAMP_BYTES, body, noise, stamp
 from load.rates import Rate
-from stores.store import NotFound, Store
+from stores.store import Store
 
 SAMPLES = 20
 folders = (f"run{number}" for number in itertools.count())
@@ -49,21 +49,11 @@ def upload_rate(replicas: Sequence[Store], size: int, connections: int, seconds:
     if not acknowledged <= stored <= acknowledged + connections:
         raise RuntimeError(f"{acknowledged} uploads were acknowledged, but {stored} are stored")
     for numbers, summary in zip(shares, summaries, strict=True):
-        keys = [f"{folder}/{number}" for number in numbers[: summary.issued]]
-        check_uploads(store, keys, size, unanswered=summary.issued - summary.answers)
-    return together(summaries)
-
-
-def check_uploads(store: Store, keys: list[str], size: int, unanswered: int) -> None:
-    """wrk does not say which requests went unanswered, so that many of the samples may be absent."""
-    absent = 0
-    for key in random.sample(keys, min(len(keys), SAMPLES + unanswered)):
-        try:
+        # wrk does not say which requests it hung up on, but one from the first half would have been stuck.
+        for number in random.choices(numbers[: summary.issued // 2], k=SAMPLES):
+            key = f"{folder}/{number}"
             check_bytes(store, StoredFile(key, store.download_path(key)), size)
-        except NotFound:
-            absent += 1
-    if absent > unanswered:
-        raise RuntimeError(f"{absent} sampled uploads are absent, but only {unanswered} went unanswered")
+    return together(summaries)
 
 
 def stock(store: Store, size: int, count: int) -> list[StoredFile]:
@@ -91,11 +81,15 @@ def download_rate(
         paths = (file.path for file in random.sample(files, len(files)))
         return wrk.Job("download.lua", replica.address, connections // len(replicas), paths, replica.headers)
 
+    def compare_samples() -> None:
+        for replica, file in itertools.product(replicas, random.choices(files, k=SAMPLES)):
+            check_bytes(replica, file, size)
+
     summaries = wrk.run(list(map(job, replicas)), duration)
-    for replica, summary in zip(replicas, summaries, strict=True):
+    for summary in summaries:
         # wrk takes a redirect or an empty answer for a success.
         if summary.bytes < summary.answers * size:
             raise RuntimeError(f"the answers were shorter than files of {size} bytes: {summary}")
-        for file in random.choices(files, k=SAMPLES):
-            check_bytes(replica, file, size)
+    # Under the same load, and not timed.
+    wrk.run(list(map(job, replicas)), compare_samples)
     return together(summaries)

@@ -3,11 +3,13 @@
 //! The store keeps a counter that follows the database's. The database's is always committed first,
 //! so it is behind only if it has lost commits.
 
-use super::{COLUMNS, File, Files};
+use futures_util::TryStreamExt;
+
+use super::{COLUMNS, File, Files, find};
 use crate::alarms;
 use crate::db::{Tx, meta, params};
 use crate::error::{Code, Error, Result};
-use crate::store::Place;
+use crate::store::{Found, Place};
 
 const COUNTER: &str = "counter";
 const ALARM: &str = "rewound";
@@ -50,6 +52,7 @@ impl Files {
         let behind = self.db.read(counter).await? < in_store;
         if behind {
             self.forget_writes_that_may_have_committed().await?;
+            self.unmark_newer_files().await?;
             self.count_on_from(in_store, true).await?;
         }
         self.db.write(|tx| alarms::set(tx, ALARM, None)).await?;
@@ -75,9 +78,27 @@ impl Files {
         let sql =
             format!("SELECT {COLUMNS} FROM files f WHERE f.state = 'preparing' AND f.due_at IS NOT NULL");
         for file in self.db.read(move |tx| tx.all::<File>(&sql, params![])).await? {
-            if self.store.size(file.key(), Place::Live).await?.is_some() {
+            let has = async |place| self.store.size(file.key(), place).await.map(|size| size.is_some());
+            let writer_is_gone = file.due_at <= Some(self.db.now());
+            if has(Place::Live).await? || writer_is_gone && has(Place::Uploading).await? {
                 let forget = "DELETE FROM files WHERE id = ?1 AND state = 'preparing'";
                 self.db.write(move |tx| tx.submit(forget, params![file.id])).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A marker without a row is removed as garbage. But a power cut can undo the promotion of a file
+    /// that was acknowledged, so these become plain files, which are kept.
+    async fn unmark_newer_files(&self) -> Result<()> {
+        let mut scan = self.store.scan();
+        while let Some(batch) = scan.try_next().await? {
+            for found in batch {
+                if let Found::Bytes(key, Place::Uploading | Place::Quarantine) = found
+                    && self.db.read(move |tx| find(tx, key.tenant, key.file)).await?.is_none()
+                {
+                    self.store.relocate(key, Place::Live).await?;
+                }
             }
         }
         Ok(())

@@ -265,7 +265,12 @@ fn a_backup_that_verifies_mends_its_own_damage() {
     let [_, damaged] = ["whole", "damaged"].map(|name| server.attach(R, "f", name, name));
     back_up(&d).json(0);
     let path = backed_up(&d).into_keys().find(|path| path.contains(&damaged)).unwrap();
-    fs::write(d.path("backup").join(path), "damageD").unwrap();
+    fs::write(d.path("backup").join(&path), "damageD").unwrap();
+    d.tamper(&damaged, Some("DAMAGED"));
+    d.run(&["backup", &directory(&d), "--verify"]).refused(1, "No backup was made");
+    assert_eq!(backed_up(&d)[&path], b"damageD");
+
+    d.tamper(&damaged, Some("damaged"));
     assert_eq!(d.run(&["backup", &directory(&d), "--verify", "--json"]).json(0)["new_files"], 1);
     assert_eq!(restored(&d, &Deployment::local()).content(R, &damaged), b"damaged");
 }

@@ -73,3 +73,21 @@ on_both! {
         assert_eq!(server.cleanup()["retired"], 1);
     }
 }
+
+#[test]
+fn newer_files_whose_promotion_a_power_cut_undid_are_kept_too() {
+    let d = Deployment::local();
+    let server = d.serve().unaudited();
+    let (under_way, old) =
+        d.overtake("write.before_commit", || server.attach(R, "f", "a", "a"), || copy_database(&d));
+    let files = [under_way, server.attach(R, "f", "b", "b")];
+    server.stop();
+    for path in files.iter().map(|file| d.stored_path(&d.keys_of(file)[0])) {
+        std::fs::rename(&path, path.with_extension("uploading")).unwrap();
+    }
+    d.advance(HOUR);
+    let run = |command| d.run(&[command, &old[0], &old[1], "--json"]);
+    run("accept-rewind").json(0);
+    assert_eq!(run("reconcile").json(3)["unknown"], 2);
+    assert_eq!(files.map(|file| d.place_of(&file)), ["live", "live"]);
+}

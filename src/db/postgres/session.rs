@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use bytes::BytesMut;
 use deadpool_postgres::Object;
 use futures_util::TryStreamExt;
 use futures_util::future::{join, join_all};
 use tokio::runtime::Handle;
 use tokio_postgres::Statement;
+use tokio_postgres::types::ToSql;
 
 use super::{unavailable, values};
 use crate::db::{Connection, Mode, Row, Value, Work};
@@ -149,8 +151,16 @@ impl Connection for Session {
     }
 
     fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        let statement = Waiting::Statement(self.prepare(sql)?, params.iter().map(Value::to_static).collect());
-        self.waiting.borrow_mut().push(statement);
+        let statement = self.prepare(sql)?;
+        // A statement that cannot be encoded is never sent, and the `COMMIT` in its bundle would be.
+        let fits = |(value, kind): (&Value<'_>, _)| value.to_sql_checked(kind, &mut BytesMut::new()).is_ok();
+        if params.len() != statement.params().len() || !params.iter().zip(statement.params()).all(fits) {
+            self.health.set(Health::Poisoned);
+            return Err(Error::internal("a statement's parameters do not fit it"));
+        }
+        self.waiting
+            .borrow_mut()
+            .push(Waiting::Statement(statement, params.iter().map(Value::to_static).collect()));
         if self.waiting.borrow().len() < MOST_WAITING { Ok(()) } else { self.flush() }
     }
 

@@ -86,17 +86,17 @@ async fn copy_one(
     watcher: &dyn Watcher,
 ) -> Result<Result<bool>> {
     let key = file.key();
-    if to.size(key, place).await? == Some(file.size)
-        && (earlier == Earlier::Trust || is_intact(to, file, place).await?)
-    {
+    let is_there = to.size(key, place).await? == Some(file.size);
+    if is_there && (earlier == Earlier::Trust || is_intact(to, file, place).await?) {
         return Ok(Ok(false));
     }
     let mut bytes = match from.read_verified(file).await {
         Ok(bytes) => bytes,
         Err(error) => return Ok(Err(error)),
     };
-    // A run that was killed may have left a part of it.
-    to.purge(key).await?;
+    // A run that was killed may have left a part of it. A damaged copy stays until there is a better one.
+    let clear = async || if is_there { to.remove(key, Place::Uploading).await } else { to.purge(key).await };
+    clear().await?;
     let mut sink = to.create(key, Some(file.size)).await?;
     loop {
         match bytes.try_next().await {
@@ -107,18 +107,21 @@ async fn copy_one(
             Ok(None) => break,
             Err(error) => {
                 sink.cancel().await;
-                return to.purge(key).await.map(|()| Err(error));
+                return clear().await.map(|()| Err(error));
             }
         }
     }
     sink.finish().await?;
+    if is_there {
+        to.remove(key, place).await?;
+    }
     to.relocate(key, place).await.map(Ok)
 }
 
 async fn is_intact(store: &dyn Store, file: &File, place: Place) -> Result<bool> {
     let Some(mut bytes) = store.read(file.key(), place, 0..file.size).await? else { return Ok(false) };
     let mut hasher = blake3::Hasher::new();
-    while let Ok(Some(chunk)) = bytes.try_next().await {
+    while let Some(chunk) = bytes.try_next().await? {
         hasher.update(&chunk);
     }
     Ok(hasher.finalize().to_string() == file.blake3)

@@ -6,7 +6,7 @@ mod mend;
 
 use std::collections::HashMap;
 
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -100,7 +100,9 @@ pub(crate) async fn run(
     }
     let mut run =
         Run { files, options, rewound, counts: ReconcileReport::default(), census: Census::new(), listener };
-    let mut scan = files.store.scan().map_ok(|batch| with_rows(files, batch)).try_buffered(BATCHES_AT_ONCE);
+    // As tasks, or a read would hold its connection and run into its timeout while a batch is examined.
+    let look_up = |batch| tokio::spawn(with_rows(files.clone(), batch)).map(|rows| rows?);
+    let mut scan = files.store.scan().map_ok(look_up).try_buffered(BATCHES_AT_ONCE);
     while let Some((batch, rows)) = scan.try_next().await? {
         run.examine(batch, &rows).await;
     }
@@ -146,7 +148,7 @@ pub(crate) async fn run(
 }
 
 /// Rows are read after the names were seen, and every writer makes its row before its bytes.
-async fn with_rows(files: &Files, batch: Vec<Found>) -> Result<(Vec<Found>, HashMap<Uuid, File>)> {
+async fn with_rows(files: Files, batch: Vec<Found>) -> Result<(Vec<Found>, HashMap<Uuid, File>)> {
     let id = |found: &Found| match found {
         Found::Bytes(key, _) | Found::Thumbnail(key, _) => Some(key.file),
         _ => None,

@@ -5,7 +5,6 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
-use rustix::fs::fsync;
 use rustix::io::Errno;
 
 use super::names::{rename_without_replacing, unlink};
@@ -31,7 +30,7 @@ impl<'a> Moves<'a> {
         let outcome = work(&mut moves)?;
         let (gained, lost) = (std::mem::take(&mut moves.gained_names), std::mem::take(&mut moves.lost_names));
         for path in gained.iter().chain(lost.difference(&gained)) {
-            moves.directory(path)?.map(fsync).transpose()?;
+            moves.directory(path)?.map(|directory| root.sync_directory(&directory)).transpose()?;
         }
         Ok(outcome)
     }

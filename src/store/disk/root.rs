@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -22,13 +23,15 @@ pub(super) struct Root {
     fd: OwnedFd,
     /// Directories whose own names this process has made durable, each with when its last sync began.
     synced: Mutex<HashMap<String, Option<Instant>>>,
+    /// A sync that succeeds after a failed one says nothing of the names from before the failure.
+    a_sync_has_failed: AtomicBool,
 }
 
 impl Root {
     /// The root itself may be a link or a mount.
     pub fn open(path: &Path) -> io::Result<Self> {
         let fd = rustix::fs::open(path, DIRECTORY, Mode::empty())?;
-        Ok(Self { path: path.to_owned(), fd, synced: Mutex::default() })
+        Ok(Self { path: path.to_owned(), fd, synced: Mutex::default(), a_sync_has_failed: false.into() })
     }
 
     pub fn fd(&self) -> BorrowedFd<'_> {
@@ -60,13 +63,18 @@ impl Root {
         self.synced.lock().contains_key(directory)
     }
 
+    pub fn sync_directory(&self, directory: &OwnedFd) -> io::Result<()> {
+        Ok(fsync(directory).inspect_err(|_| self.a_sync_has_failed.store(true, Ordering::SeqCst))?)
+    }
+
     /// Makes the names from before `moment` durable. A sync that began later and has succeeded already did.
     pub fn sync_directory_since(&self, moment: Instant, path: &str, directory: &OwnedFd) -> io::Result<()> {
-        if self.synced.lock().get(path).is_some_and(|began| *began > Some(moment)) {
+        let covered = self.synced.lock().get(path).is_some_and(|began| *began > Some(moment));
+        if covered && !self.a_sync_has_failed.load(Ordering::SeqCst) {
             return Ok(());
         }
         let began = Some(Instant::now());
-        fsync(directory)?;
+        self.sync_directory(directory)?;
         if let Some(last) = self.synced.lock().get_mut(path) {
             *last = began.max(*last);
         }

@@ -63,10 +63,11 @@ impl DiskSink {
     }
 
     async fn previous_write(&mut self) -> Result<Option<Open>> {
-        match self.writing.take() {
-            Some(writing) => writing.await?.map(Some).map_err(store_error),
-            None => Ok(None),
-        }
+        // It stays in its place while it is awaited, so that `cancel` finds it if this wait is dropped.
+        let Some(writing) = &mut self.writing else { return Ok(None) };
+        let written = writing.await;
+        self.writing = None;
+        written?.map(Some).map_err(store_error)
     }
 
     async fn next_write(&mut self, last: bool) -> Result<impl FnOnce() -> io::Result<Open> + use<>> {
