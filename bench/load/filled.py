@@ -36,6 +36,8 @@ class Filled:
         for added in [path for path in listing(data) if path not in listed]:
             (data / added).unlink()
         shutil.copytree(self.directory / "database", data, dirs_exist_ok=True)
+        # The store goes back in time with its database, so the server has no rewind to notice.
+        (data / "files/attache-store-id.counter").unlink(missing_ok=True)
         (self.directory / "server.log").unlink(missing_ok=True)
 
 
