@@ -50,7 +50,8 @@ def upload_rate(replicas: Sequence[Store], size: int, connections: int, seconds:
         raise RuntimeError(f"{acknowledged} uploads were acknowledged, but {stored} are stored")
     for numbers, summary in zip(shares, summaries, strict=True):
         # wrk does not say which requests it hung up on, but one from the first half would have been stuck.
-        for number in random.choices(numbers[: summary.issued // 2], k=SAMPLES):
+        # The very first it only inspects.
+        for number in random.choices(numbers[1 : summary.issued // 2], k=SAMPLES):
             key = f"{folder}/{number}"
             check_bytes(store, StoredFile(key, store.download_path(key)), size)
     return together(summaries)
