@@ -80,7 +80,7 @@ pub(super) async fn backup(
     let terminal = Terminal::new("Backing up", output);
     let earlier = if rehash { Earlier::Rehash } else { Earlier::Trust };
     let report = backup::make(&app.files, directory, earlier, &terminal).await?;
-    let summary = format!(
+    let mut summary = format!(
         "{} holds {}. New: {}. Removed: {}. Left out, because they were erased meanwhile: {}.",
         directory.display(),
         files_and_bytes(report.copied.files, report.copied.bytes),
@@ -88,7 +88,10 @@ pub(super) async fn backup(
         report.removed,
         report.left_out
     );
-    terminal.conclude(&report, &summary).map(|()| Outcome::AllWell)
+    if rehash {
+        summary += &format!(" Verified. Damaged in the backup, and copied again: {}.", report.copied.mended);
+    }
+    terminal.conclude(&report, &summary).map(|()| review_if(report.copied.mended > 0))
 }
 
 pub(super) async fn restore(config: Config, output: Output, directory: &Path) -> Result<Outcome> {

@@ -271,7 +271,8 @@ fn a_backup_that_verifies_mends_its_own_damage() {
     assert_eq!(backed_up(&d)[&path], b"damageD");
 
     d.tamper(&damaged, Some("damaged"));
-    assert_eq!(d.run(&["backup", &directory(&d), "--verify", "--json"]).json(0)["new_files"], 1);
+    assert_eq!(d.run(&["backup", &directory(&d), "--verify", "--json"]).json(3)["mended"], 1);
+    assert_eq!(d.run(&["backup", &directory(&d), "--verify", "--json"]).json(0)["mended"], 0);
     assert_eq!(restored(&d, &Deployment::local()).content(R, &damaged), b"damaged");
 }
 

@@ -79,7 +79,11 @@ async fn claim(files: &Files, directory: &Path) -> Result<Disk> {
     let ours = format!("backup of {}", files.store.identity().await?.unwrap_or_default());
     let bytes = Disk::new(&directory.join(BYTES));
     match bytes.identity().await? {
-        Some(theirs) if theirs != ours => return Err(refusal("is the backup of another deployment")),
+        Some(theirs) if theirs != ours => {
+            return Err(refusal(
+                "is the backup of another deployment, or its id is damaged. Name a new directory",
+            ));
+        }
         Some(_) => {}
         None => {
             private_directory::create(directory)?;

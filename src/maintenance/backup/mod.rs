@@ -32,6 +32,8 @@ pub(crate) struct Copied {
     /// Those of them that were not there from an earlier run.
     pub new_files: u64,
     pub new_bytes: u64,
+    /// Those that an earlier run had copied, and whose copy had become damaged.
+    pub mended: u64,
     pub damaged: u64,
 }
 
@@ -41,6 +43,12 @@ pub(crate) enum Earlier {
     /// They got their name only after their hash was right.
     Trust,
     Rehash,
+}
+
+enum Transfer {
+    Needless,
+    New,
+    Mended,
 }
 
 /// Gives `to` the bytes of every file in `rows` that it lacks, and checks each against its hash.
@@ -59,11 +67,12 @@ async fn copy_bytes(
         let mut copies = stream::iter(copies).buffer_unordered(FILES_AT_ONCE);
         while let Some((outcome, file)) = copies.next().await {
             match outcome? {
-                Ok(true) => {
+                Ok(Transfer::New) => {
                     (copied.new_files, copied.new_bytes) =
                         (copied.new_files + 1, copied.new_bytes + file.size)
                 }
-                Ok(false) => watcher.advance(0, file.size),
+                Ok(Transfer::Mended) => copied.mended += 1,
+                Ok(Transfer::Needless) => watcher.advance(0, file.size),
                 // Erased since its row was read.
                 Err(error) if error.code == Code::NotFound => {}
                 Err(error) => {
@@ -77,18 +86,18 @@ async fn copy_bytes(
     Ok((copied, damaged))
 }
 
-/// Whether it was new. The outer error is the target's, and the inner one the source's.
+/// The outer error is the target's, and the inner one the source's.
 async fn copy_one(
     from: &Files,
     (to, earlier): (&dyn Store, Earlier),
     file: &File,
     place: Place,
     watcher: &dyn Watcher,
-) -> Result<Result<bool>> {
+) -> Result<Result<Transfer>> {
     let key = file.key();
     let is_there = to.size(key, place).await? == Some(file.size);
     if is_there && (earlier == Earlier::Trust || is_intact(to, file, place).await?) {
-        return Ok(Ok(false));
+        return Ok(Ok(Transfer::Needless));
     }
     let mut bytes = match from.read_verified(file).await {
         Ok(bytes) => bytes,
@@ -115,7 +124,8 @@ async fn copy_one(
     if is_there {
         to.remove(key, place).await?;
     }
-    to.relocate(key, place).await.map(Ok)
+    to.relocate(key, place).await?;
+    Ok(Ok(if is_there { Transfer::Mended } else { Transfer::New }))
 }
 
 async fn is_intact(store: &dyn Store, file: &File, place: Place) -> Result<bool> {
