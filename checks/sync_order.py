@@ -75,7 +75,7 @@ class Scenario:
 def one_at_a_time(address: str) -> list[Scenario]:
     user, leaver = Scenario(address), Scenario(address, f"{TENANT}-leaving")
     [small], [large] = user.attach(4 * KIB), user.attach(3 * MIB)
-    user.attach(1, 70 * KIB, 600 * KIB)
+    user.attach(1, 70 * KIB, 201 * KIB, 600 * KIB)
     user.save("uploaded", {"upload": user.stage()})
     user.save("copied", {"copy": large})
     user.add_document()

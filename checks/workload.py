@@ -14,7 +14,10 @@ MOST_FILES = 8
 
 
 def new_names(count: int) -> list[str]:
-    return [new_name(random.choice([1, 700, 4 * KIB, 4 * KIB, 70 * KIB, 600 * KIB])) for _ in range(count)]
+    return [
+        new_name(random.choice([1, 700, 4 * KIB, 4 * KIB, 70 * KIB, 201 * KIB, 600 * KIB]))
+        for _ in range(count)
+    ]
 
 
 class User(ABC):

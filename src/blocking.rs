@@ -1,17 +1,22 @@
 //! Where calls that block are made. Handing one to another thread and back costs two wake-ups, and on
 //! a quiet machine each of those is slower than a small write.
+//!
+//! `block_in_place` would save them too, but it moves the runtime's work from thread to thread, and the
+//! allocator keeps memory for each.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::task::{block_in_place, spawn_blocking};
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
 
 tokio::task_local! {
-    static IN_SEQUENCE: UnderWay;
+    static ON_OWN_THREAD: ();
+    static IN_SEQUENCE: ();
 }
 
 struct UnderWay;
@@ -22,18 +27,32 @@ impl Drop for UnderWay {
     }
 }
 
-/// For work that has nothing else to do during its calls. While it is the only such work, it makes
-/// them on its own thread. More at once could leave the runtime without a thread to go on with.
+/// Gives `change` a thread of its own if no other is under way. Many do better by sharing commits.
+pub(crate) async fn own_thread_if_alone<T: Send + 'static>(
+    change: impl Future<Output = T> + Send + 'static,
+) -> Result<T> {
+    let (others, _under_way) = (UNDER_WAY.fetch_add(1, Ordering::Relaxed), UnderWay);
+    let runtime = Handle::current();
+    // Whoever chose a runtime of one thread counts on the order that it gives.
+    if others > 0 || runtime.runtime_flavor() == RuntimeFlavor::CurrentThread {
+        return Ok(change.await);
+    }
+    // A runtime that ends drops its tasks, but it would wait for this thread.
+    let dropped = CancellationToken::new();
+    let _guard = dropped.clone().drop_guard();
+    let change = dropped.run_until_cancelled_owned(ON_OWN_THREAD.scope((), change));
+    spawn_blocking(move || runtime.block_on(change)).await?.ok_or_else(|| Error::internal("stopped"))
+}
+
+/// For work that has nothing else to do during its calls, such as keeping to a time limit.
 pub(crate) async fn in_sequence<T>(work: impl Future<Output = T>) -> T {
-    UNDER_WAY.fetch_add(1, Ordering::Relaxed);
-    IN_SEQUENCE.scope(UnderWay, work).await
+    IN_SEQUENCE.scope((), work).await
 }
 
 pub(crate) fn may_block_in_place() -> bool {
-    IN_SEQUENCE.try_with(|_| UNDER_WAY.load(Ordering::Relaxed) == 1).unwrap_or(false)
-        && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread
+    ON_OWN_THREAD.try_get().is_ok() && IN_SEQUENCE.try_get().is_ok()
 }
 
 pub(crate) async fn run<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    if may_block_in_place() { Ok(block_in_place(call)) } else { Ok(spawn_blocking(call).await?) }
+    if may_block_in_place() { Ok(call()) } else { Ok(spawn_blocking(call).await?) }
 }

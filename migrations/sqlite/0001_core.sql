@@ -44,6 +44,7 @@ CREATE TABLE settings (
     PRIMARY KEY (tenant_id, key)
 ) STRICT, WITHOUT ROWID;
 
+-- With a rowid: without one, the tree's inner pages hold whole rows, and only nine fit a page.
 CREATE TABLE files (
     id           BLOB PRIMARY KEY,
     tenant_id    BLOB NOT NULL,
@@ -73,7 +74,7 @@ CREATE TABLE files (
     settle_at    INTEGER,
     -- One JSON array per line: time, state, actor, reason.
     history      TEXT NOT NULL
-) STRICT, WITHOUT ROWID;
+) STRICT;
 CREATE INDEX files_due ON files (state, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX files_unsettled ON files (settle_at) WHERE settle_at IS NOT NULL;
 CREATE INDEX files_by_tenant ON files (tenant_id, id);

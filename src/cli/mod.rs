@@ -2,6 +2,7 @@
 
 mod export;
 mod import;
+mod log;
 mod operate;
 mod options;
 mod output;
@@ -10,14 +11,12 @@ mod remarks;
 mod safeguard;
 mod serve;
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
-use self::options::{LogFormat, Options};
+use self::options::Options;
 use self::output::Output;
 use crate::app::Config;
 use crate::error::{Code, Error, Result};
@@ -97,7 +96,7 @@ pub fn main() -> ExitCode {
     let Cli { command, json, options } = Cli::parse();
     let outcome =
         options.resolve().map_err(|error| (error, Outcome::WrongUsage)).and_then(|(config, log_format)| {
-            start_log(
+            log::start(
                 log_format,
                 if matches!(command, Command::Serve) { "attache=info" } else { "attache=warn" },
             );
@@ -141,22 +140,15 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(128).build();
-    let runtime = runtime.map_err(Error::internal)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(128)
+        .on_thread_park(log::flush)
+        .build()
+        .map_err(Error::internal)?;
     let outcome = runtime.block_on(work);
     // A thread that is stuck on a dead disk must not keep the process from ending.
     runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+    log::flush();
     outcome
-}
-
-/// By default only Attaché's own lines are logged: its libraries would quote URLs and SQL parameters.
-fn start_log(format: LogFormat, default_filter: &str) {
-    let filter = EnvFilter::try_from_env("ATTACHE_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
-    let log =
-        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
-    // It fails only where the program around it has a log of its own.
-    let _ = match format {
-        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).try_init(),
-        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).try_init(),
-    };
 }

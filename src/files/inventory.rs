@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::{File, State};
 use crate::db::{Tx, params};
 use crate::error::Result;
+use crate::store::Key;
 
 /// Attached files are nearly all there are, so they are taken from the usage instead of being counted.
 pub(crate) fn count_by_state(tx: &Tx<'_>) -> Result<BTreeMap<&'static str, u64>> {
@@ -34,6 +35,19 @@ pub(crate) fn with_bytes(tx: &Tx<'_>, after: Uuid, limit: usize) -> Result<Vec<U
         "SELECT id FROM files WHERE id > ?1 AND state IN ('ready', 'attached', 'detached', 'retired') ORDER BY id LIMIT ?2",
         params![after, limit],
     )
+}
+
+/// Those of `files` whose bytes belong under their plain name and are not about to move, sorted.
+pub(crate) fn at_rest(tx: &Tx<'_>, files: &[Uuid]) -> Result<Vec<Key>> {
+    let rows = tx.all(
+        "SELECT tenant_id, id, staged FROM files WHERE id IN rarray(?1)
+         AND state IN ('ready', 'attached', 'detached') AND verdict IS NULL AND quarantined_until IS NULL",
+        params![files],
+    )?;
+    let mut keys: Vec<Key> =
+        rows.into_iter().map(|(tenant, file, staged)| Key { tenant, file, staged }).collect();
+    keys.sort_unstable();
+    Ok(keys)
 }
 
 pub(crate) fn every_id(tx: &Tx<'_>, after: Uuid, limit: usize) -> Result<Vec<Uuid>> {

@@ -27,6 +27,7 @@ use axum::middleware::{from_fn, from_fn_with_state};
 use axum::{Router, http::header};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
+pub(crate) use self::observe::REQUEST_LOG;
 pub(crate) use self::server::serve;
 use crate::access::Access;
 use crate::app::{AdminKey, Attache};

@@ -7,12 +7,14 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tracing::Instrument;
-use uuid::Uuid;
 
 use super::App;
+use crate::blocking;
 use crate::error::{Code, Error};
 
 pub(super) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+/// The target of each request's line.
+pub(crate) const REQUEST_LOG: &str = module_path!();
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 pub(super) async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -30,8 +32,9 @@ pub(super) async fn observe(State(app): State<App>, request: Request, next: Next
         next.run(request).instrument(span.clone()).await
     } else {
         // A handler is dropped when its client leaves. A change has to run to its end.
-        let change = app.files.tasks.spawn(next.run(request).instrument(span.clone()));
-        change.await.unwrap_or_else(|error| Error::from(error).into_response())
+        let change = blocking::own_thread_if_alone(next.run(request).instrument(span.clone()));
+        let outcome = app.files.tasks.spawn(change).await;
+        outcome.unwrap_or_else(|error| Err(error.into())).into_response()
     };
 
     let (status, elapsed) = (response.status().as_u16(), started.elapsed());
@@ -63,7 +66,14 @@ fn request_id(request: &Request) -> String {
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_id);
-    given.map_or_else(|| Uuid::now_v7().to_string(), str::to_owned)
+    given.map_or_else(fresh_id, str::to_owned)
+}
+
+/// It is no secret, so it needs no call to the kernel for its random part.
+fn fresh_id() -> String {
+    let millis = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+    let random = std::array::from_fn(|_| fastrand::u8(..));
+    uuid::Builder::from_unix_timestamp_millis(millis, &random).into_uuid().to_string()
 }
 
 fn header_bytes(request: &Request) -> usize {

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::app::Attache;
 
-const READ_BUFFER: usize = 256 * 1024;
+const READ_BUFFER: usize = 128 * 1024;
 /// Connections that may wait to be accepted. A client that finds no room tries again only a second later.
 const BACKLOG: i32 = 4096;
 /// How long requests under way may take to finish after a stop signal.

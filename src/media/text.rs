@@ -3,14 +3,16 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
+use std::borrow::Cow;
+
 use super::detect::canonical;
 
 /// `None` if the bytes are not text.
 pub(super) fn detect(head: &[u8], extension: &str) -> Option<&'static str> {
-    let text = match head {
-        [0xFF, 0xFE, rest @ ..] => low_bytes(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => low_bytes(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.to_vec(),
+    let text: Cow<[u8]> = match head {
+        [0xFF, 0xFE, rest @ ..] => low_bytes(rest, u16::from_le_bytes).into(),
+        [0xFE, 0xFF, rest @ ..] => low_bytes(rest, u16::from_be_bytes).into(),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.into(),
     };
     // Bytes above 127 are letters in some code page. Only control characters rule text out.
     if text.iter().any(|byte| *byte < b' ' && !b"\t\n\x0B\x0C\r\x1A\x1B".contains(byte)) {

@@ -1,5 +1,6 @@
 //! Where a file's bytes can be. A key is generated, never reused, and holds no user text.
 
+use jiff::tz::Offset;
 use uuid::Uuid;
 
 use crate::clock::Time;
@@ -46,7 +47,9 @@ impl Key {
             _ if self.staged => "staging",
             _ => "live",
         };
-        format!("{prefix}/{}/{}", self.tenant, Time::of(self.file).timestamp().strftime("%Y-%m/%dT%H"))
+        let time = Offset::UTC.to_datetime(Time::of(self.file).timestamp());
+        let (year, month, day, hour) = (time.year(), time.month(), time.day(), time.hour());
+        format!("{prefix}/{}/{year:04}-{month:02}/{day:02}T{hour:02}", self.tenant)
     }
 
     pub fn file_name(&self, place: Place) -> String {

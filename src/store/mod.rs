@@ -47,10 +47,19 @@ pub(crate) enum Found {
 
 impl Found {
     fn at(path: String) -> Self {
-        match (Key::parse(&path), Key::parse_thumbnail(&path)) {
-            (Some((key, place)), _) => Self::Bytes(key, place),
-            (_, Some(key)) => Self::Thumbnail(key, path),
-            _ => Self::Stranger(path),
+        if let Some((key, place)) = Key::parse(&path) {
+            return Self::Bytes(key, place);
+        }
+        match Key::parse_thumbnail(&path) {
+            Some(key) => Self::Thumbnail(key, path),
+            None => Self::Stranger(path),
+        }
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        match self {
+            Self::Bytes(key, _) | Self::Thumbnail(key, _) => Some(*key),
+            Self::Stranger(_) | Self::Unsafe(_) | Self::Unreadable(_) => None,
         }
     }
 }

@@ -210,6 +210,9 @@ on_both!(
         server.get("/readyz").problem(503, "store_unavailable");
         server.get("/healthz").is(200);
         d.disarm("store");
+        // Nothing follows this request's line that would push it out.
+        server.request("GET", R).header("X-Request-Id", "the-last-one").send().is(200);
+        eventually("the last request is logged", || d.log().contains("the-last-one"));
         let log = d.log();
         let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         assert!(

@@ -88,3 +88,22 @@ fn a_client_that_stops_reading_is_let_go() {
     assert!(read_to_end(stalled).len() < 40 << 20);
     assert_eq!(server.content(R, &file).len(), 40 << 20);
 }
+
+/// The disk store takes another way at each of these sizes, and uses its memory again for the next file.
+#[test]
+fn files_around_every_block_size_come_back_whole_however_they_are_sent() {
+    let d = Deployment::local();
+    let server = d.serve();
+    let around = |kib: usize| [(kib << 10) + 1, kib << 10, (kib << 10) - 1];
+    for (seed, size) in (0..).zip([1024, 512, 256, 132, 128, 32].into_iter().flat_map(around)) {
+        let (bytes, url) = (noise(size, seed), format!("{R}/files?name=a.bin"));
+        let announced = server.request("POST", &url).bytes(&*bytes);
+        for request in [announced, server.request("POST", &url).chunked(bytes.clone())] {
+            let file = text(&request.send().json(201)["items"][0]["id"]);
+            assert!(server.content(R, &file) == bytes, "{size} bytes");
+            let tail =
+                server.request("GET", &format!("{R}/files/{file}/content")).header("Range", "bytes=7-");
+            assert!(tail.send().is(206).body == bytes[7..], "{size} bytes");
+        }
+    }
+}

@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 use self::census::Census;
 use super::jobs;
+use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::files::{self, File, Files, inventory};
 use crate::store::{Found, Key, Place};
@@ -103,8 +104,8 @@ pub(crate) async fn run(
     // As tasks, or a read would hold its connection and run into its timeout while a batch is examined.
     let look_up = |batch| tokio::spawn(with_rows(files.clone(), batch)).map(|rows| rows?);
     let mut scan = files.store.scan().map_ok(look_up).try_buffered(BATCHES_AT_ONCE);
-    while let Some((batch, rows)) = scan.try_next().await? {
-        run.examine(batch, &rows).await;
+    while let Some(sighting) = scan.try_next().await? {
+        run.examine(sighting).await;
     }
     failpoint::hit("reconcile.scanned").await?;
     run.find_missing().await?;
@@ -147,15 +148,31 @@ pub(crate) async fn run(
     Ok(counts)
 }
 
+/// A batch of names, with what the database knows of them.
+struct Sighting {
+    /// Nearly all: files whose bytes are where they belong, with nothing under way.
+    at_rest: Vec<Key>,
+    others: Vec<Found>,
+    rows: HashMap<Uuid, File>,
+}
+
 /// Rows are read after the names were seen, and every writer makes its row before its bytes.
-async fn with_rows(files: Files, batch: Vec<Found>) -> Result<(Vec<Found>, HashMap<Uuid, File>)> {
-    let id = |found: &Found| match found {
-        Found::Bytes(key, _) | Found::Thumbnail(key, _) => Some(key.file),
-        _ => None,
+async fn with_rows(files: Files, mut batch: Vec<Found>) -> Result<Sighting> {
+    let look = move |tx: &Tx<'_>| {
+        let ids =
+            |batch: &[Found]| batch.iter().filter_map(Found::key).map(|key| key.file).collect::<Vec<_>>();
+        let (resting, mut at_rest) = (inventory::at_rest(tx, &ids(&batch))?, Vec::new());
+        batch.retain(|found| match found {
+            Found::Bytes(key, Place::Live) if resting.binary_search(key).is_ok() => {
+                at_rest.push(*key);
+                false
+            }
+            _ => true,
+        });
+        let rows = files::load(tx, &ids(&batch))?.into_iter().map(|file| (file.id, file)).collect();
+        Ok(Sighting { at_rest, others: batch, rows })
     };
-    let ids: Vec<Uuid> = batch.iter().filter_map(id).collect();
-    let rows = files.db.read(move |tx| files::load(tx, &ids)).await?;
-    Ok((batch, rows.into_iter().map(|file| (file.id, file)).collect()))
+    files.db.read(look).await
 }
 
 impl Run<'_, '_> {
@@ -174,9 +191,10 @@ impl Run<'_, '_> {
         (self.listener)(finding, path);
     }
 
-    async fn examine(&mut self, batch: Vec<Found>, rows: &HashMap<Uuid, File>) {
+    async fn examine(&mut self, Sighting { at_rest, others, rows }: Sighting) {
+        at_rest.iter().for_each(|key| self.census.saw_bytes(key.file));
         let row_of = |key: Key| rows.get(&key.file).filter(|file| file.key() == key);
-        for found in batch {
+        for found in others {
             match found {
                 Found::Bytes(key, place) => self.examine_bytes(key, place, row_of(key)).await,
                 Found::Thumbnail(..) if self.rewound => {}

@@ -1,5 +1,6 @@
 //! A directory as the store.
 
+mod block;
 mod moves;
 mod names;
 mod read;

@@ -1,4 +1,4 @@
-//! Writing a new file. One buffer fills while the one before it is written.
+//! Writing a new file. One block fills while the one before it is written.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -10,15 +10,17 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::block::{Block, LARGE};
 use super::root::{Root, create_file};
 use super::store_error;
 use crate::blocking;
 use crate::error::Result;
 use crate::store::{Key, Place, Sink};
 
-/// A file up to this size is created, written and synced in one trip to a blocking thread.
-const BUFFER: usize = 512 * 1024;
 const WRITE_BEHIND: u64 = 8 * 1024 * 1024;
+const LEAST_DIRECT: usize = 128 * 1024;
+/// What a direct write's address and length must be multiples of.
+const PAGE: usize = 4096;
 
 struct Open {
     file: File,
@@ -30,9 +32,11 @@ struct Open {
 }
 
 impl Open {
-    fn sync(&self, root: &Root) -> io::Result<()> {
-        self.file.sync_all()?;
-        root.sync_directory_since(self.named_at, &self.path, &self.directory)
+    fn create(root: &Root, key: Key) -> io::Result<Self> {
+        let path = key.directory(Place::Uploading);
+        let directory = root.durable_directory(&path)?;
+        let file = create_file(&directory, &key.file_name(Place::Uploading))?;
+        Ok(Self { file, directory, path, named_at: Instant::now(), written: 0, on_its_way: 0 })
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -47,19 +51,30 @@ impl Open {
         }
         Ok(())
     }
+
+    /// A file of one block goes past the page cache, since it is about to wait for the disk anyway and
+    /// fresh pages cost more than the write. A longer one would wait once for every block.
+    fn end_with(&mut self, bytes: &[u8], root: &Root) -> io::Result<()> {
+        let direct = self.written == 0 && bytes.len() >= LEAST_DIRECT;
+        let taken = if direct { write_direct(&self.file, &bytes[..bytes.len() / PAGE * PAGE])? } else { 0 };
+        self.file.write_all(&bytes[taken..])?;
+        self.file.sync_all()?;
+        root.sync_directory_since(self.named_at, &self.path, &self.directory)
+    }
 }
 
 pub(super) struct DiskSink {
     root: Arc<Root>,
     key: Key,
-    buffer: Vec<u8>,
+    expected_size: usize,
+    block: Block,
     writing: Option<JoinHandle<io::Result<Open>>>,
 }
 
 impl DiskSink {
     pub fn new(root: Arc<Root>, key: Key, expected_size: Option<u64>) -> Self {
-        let buffer = Vec::with_capacity(expected_size.unwrap_or(0).min(BUFFER as u64) as usize);
-        Self { root, key, buffer, writing: None }
+        let expected_size = expected_size.map_or(LARGE, |size| size.min(LARGE as u64) as usize);
+        Self { root, key, expected_size, block: Block::default(), writing: None }
     }
 
     async fn previous_write(&mut self) -> Result<Option<Open>> {
@@ -70,12 +85,14 @@ impl DiskSink {
         written?.map(Some).map_err(store_error)
     }
 
+    /// A file of one block is created, written and synced in one trip to a blocking thread.
     async fn next_write(&mut self, last: bool) -> Result<impl FnOnce() -> io::Result<Open> + use<>> {
         let open = self.previous_write().await?;
-        let (root, key, bytes) = (self.root.clone(), self.key, std::mem::take(&mut self.buffer));
+        let (root, key, block) = (self.root.clone(), self.key, std::mem::take(&mut self.block));
         Ok(move || {
-            let mut open = open.map_or_else(|| create(&root, key), Ok)?;
-            let written = open.append(&bytes).and_then(|()| if last { open.sync(&root) } else { Ok(()) });
+            let mut open = open.map_or_else(|| Open::create(&root, key), Ok)?;
+            let written =
+                if last { open.end_with(block.as_ref(), &root) } else { open.append(block.as_ref()) };
             if written.is_err() {
                 // Give the room back now: on a full disk, the row cannot be abandoned without it.
                 let _ = open.file.set_len(0);
@@ -85,21 +102,18 @@ impl DiskSink {
     }
 }
 
-fn create(root: &Root, key: Key) -> io::Result<Open> {
-    let path = key.directory(Place::Uploading);
-    let directory = root.durable_directory(&path)?;
-    let file = create_file(&directory, &key.file_name(Place::Uploading))?;
-    Ok(Open { file, directory, path, named_at: Instant::now(), written: 0, on_its_way: 0 })
-}
-
 #[async_trait]
 impl Sink for DiskSink {
     async fn write(&mut self, chunk: Bytes) -> Result<()> {
-        if !self.buffer.is_empty() && self.buffer.len() + chunk.len() > BUFFER {
-            self.writing = Some(spawn_blocking(self.next_write(false).await?));
-            self.buffer.reserve_exact(BUFFER);
+        let mut rest = self.block.add(&chunk);
+        while !rest.is_empty() {
+            if !self.block.is_empty() {
+                self.writing = Some(spawn_blocking(self.next_write(false).await?));
+                self.expected_size = LARGE;
+            }
+            self.block = Block::new(self.expected_size.max(rest.len())).map_err(store_error)?;
+            rest = self.block.add(rest);
         }
-        self.buffer.extend_from_slice(&chunk);
         Ok(())
     }
 
@@ -111,4 +125,22 @@ impl Sink for DiskSink {
     async fn cancel(mut self: Box<Self>) {
         let _ = self.previous_write().await;
     }
+}
+
+/// How many bytes it took: none where the file system has no direct writes, or wants larger blocks.
+#[cfg(target_os = "linux")]
+fn write_direct(file: &File, bytes: &[u8]) -> io::Result<usize> {
+    use rustix::fs::{OFlags, fcntl_setfl};
+    use rustix::io::{Errno, write};
+    let written = fcntl_setfl(file, OFlags::DIRECT).and_then(|()| write(file, bytes));
+    fcntl_setfl(file, OFlags::empty())?;
+    match written {
+        Err(Errno::INVAL | Errno::INTR) => Ok(0),
+        written => Ok(written?),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn write_direct(_file: &File, _bytes: &[u8]) -> io::Result<usize> {
+    Ok(0)
 }
