@@ -49,10 +49,10 @@ pub(crate) async fn in_sequence<T>(work: impl Future<Output = T>) -> T {
     IN_SEQUENCE.scope((), work).await
 }
 
-pub(crate) fn may_block_in_place() -> bool {
+pub(crate) fn may_block_here() -> bool {
     ON_OWN_THREAD.try_get().is_ok() && IN_SEQUENCE.try_get().is_ok()
 }
 
 pub(crate) async fn run<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    if may_block_in_place() { Ok(call()) } else { Ok(spawn_blocking(call).await?) }
+    if may_block_here() { Ok(call()) } else { Ok(spawn_blocking(call).await?) }
 }

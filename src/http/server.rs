@@ -54,7 +54,7 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, app: &Attache, 
     tracing::info!("stopping once the requests under way have finished");
     tasks.close();
     if timeout(GRACE, tasks.wait()).await.is_err() {
-        tracing::warn!(requests = tasks.len(), "stopping without them");
+        tracing::warn!(tasks = tasks.len(), "stopping without them");
     }
 }
 

@@ -77,7 +77,7 @@ impl Driver for Sqlite {
         }
         let (reply, answer) = oneshot::channel();
         let job = Job { mode, work, reply };
-        match blocking::may_block_in_place().then(|| self.writer.try_lock()).flatten() {
+        match blocking::may_block_here().then(|| self.writer.try_lock()).flatten() {
             Some(mut writer) => writer.commit_and_reply(vec![job]),
             None => self.queue.send(job).map_err(Error::internal)?,
         }

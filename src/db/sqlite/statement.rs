@@ -61,6 +61,7 @@ impl rusqlite::ToSql for Value<'_> {
             Value::Integer(number) => number.to_sql(slot),
             Value::Text(text) => text.to_sql(slot),
             Value::Id(id) => id.as_bytes().to_sql(slot),
+            // `translate` has taken `rarray` off these two.
             Value::Ids(ids) if let [id] = &ids[..] => id.as_bytes().to_sql(slot),
             Value::Texts(texts) if let [text] = &texts[..] => text.to_sql(slot),
             Value::Ids(ids) => {

@@ -55,7 +55,7 @@ impl Writer {
         self.0.script(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
         self.command("BEGIN IMMEDIATE")?;
         let outcomes = match <[Work; 1]>::try_from(group) {
-            // A savepoint copies each page that changes, and a lone job has nobody to take with it.
+            // A savepoint copies each page that changes. A lone job's error rolls back the transaction instead.
             Ok([work]) => vec![Ok(self.perform(work)?)],
             Err(group) => group.into_iter().map(|work| self.perform_apart(work)).collect::<Result<_>>()?,
         };

@@ -7,8 +7,9 @@ use memmap2::MmapMut;
 use parking_lot::Mutex;
 
 pub(super) const LARGE: usize = 512 * 1024;
-const MOST_SMALL: usize = 32 * 1024;
-const MOST_SPARE: usize = 40;
+const SMALL: usize = 32 * 1024;
+/// They are kept for good: 20 MiB if every one has been full.
+const SPARE_BLOCKS: usize = 40;
 
 static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
 
@@ -23,7 +24,7 @@ pub(super) struct Block {
 impl Block {
     /// With room for `wanted` bytes, or `LARGE` if that is less. A large one starts on a page.
     pub fn new(wanted: usize) -> io::Result<Self> {
-        if wanted <= MOST_SMALL {
+        if wanted <= SMALL {
             return Ok(Self { large: None, small: vec![0; wanted], length: 0 });
         }
         let spare = SPARE.lock().pop();
@@ -73,7 +74,7 @@ impl Drop for Block {
     fn drop(&mut self) {
         if let Some(large) = self.large.take()
             && let mut spare = SPARE.lock()
-            && spare.len() < MOST_SPARE
+            && spare.len() < SPARE_BLOCKS
         {
             spare.push(large);
         }
