@@ -2,6 +2,7 @@
 //! used again: the allocator would touch all of each, and keep some for every thread.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
@@ -12,6 +13,13 @@ const SMALL: usize = 32 * 1024;
 const SPARE_BLOCKS: usize = 40;
 
 static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+static LARGE_IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+/// How much to read at once. Whole blocks are fastest, but a slow client holds its block for long, so
+/// with many in use the next ones are filled only in part.
+pub(super) fn read_size() -> usize {
+    if LARGE_IN_USE.load(Ordering::Relaxed) < SPARE_BLOCKS { LARGE } else { LARGE / 4 }
+}
 
 /// It may still hold another file's bytes, so only those that were put into it can be seen.
 #[derive(Default)]
@@ -29,6 +37,7 @@ impl Block {
         }
         let spare = SPARE.lock().pop();
         let large = spare.map_or_else(|| MmapMut::map_anon(LARGE), Ok)?;
+        LARGE_IN_USE.fetch_add(1, Ordering::Relaxed);
         Ok(Self { large: Some(large), small: Vec::new(), length: 0 })
     }
 
@@ -72,10 +81,10 @@ impl AsRef<[u8]> for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Some(large) = self.large.take()
-            && let mut spare = SPARE.lock()
-            && spare.len() < SPARE_BLOCKS
-        {
+        let Some(large) = self.large.take() else { return };
+        LARGE_IN_USE.fetch_sub(1, Ordering::Relaxed);
+        let mut spare = SPARE.lock();
+        if spare.len() < SPARE_BLOCKS {
             spare.push(large);
         }
     }

@@ -9,13 +9,10 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::task::spawn_blocking;
 
-use super::block::Block;
+use super::block::{Block, read_size};
 use super::store_error;
 use crate::error::Result;
 use crate::store::ByteStream;
-
-/// Small enough to be still in the processor's cache when it is sent.
-const MOST_AT_ONCE: u64 = 256 * 1024;
 
 pub(super) async fn stream((file, size): (File, u64), range: Range<u64>) -> Result<ByteStream> {
     if size < range.end {
@@ -33,7 +30,7 @@ async fn next_block((file, range): Rest) -> Result<Option<(Bytes, Rest)>> {
     if range.is_empty() {
         return Ok(None);
     }
-    let length = (range.end - range.start).min(MOST_AT_ONCE) as usize;
+    let length = (range.end - range.start).min(read_size() as u64) as usize;
     let (start, rest) = (range.start, range.start + length as u64..range.end);
     let mut block = Block::new(length).map_err(store_error)?;
     let cached = block.fill(length, |place| read_cached(&file, place, start)).unwrap_or(0);
