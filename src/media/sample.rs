@@ -27,7 +27,7 @@ impl Sample {
     /// Call it with every chunk of the file, in order.
     pub fn observe(&mut self, chunk: &[u8]) {
         if !self.head.is_empty() {
-            // Growing by itself, it would take up to twice this.
+            // Growing by itself, it would take up to twice `HEAD`.
             self.head.reserve_exact(HEAD - self.head.len());
         }
         self.head.extend_from_slice(&chunk[..chunk.len().min(HEAD - self.head.len())]);

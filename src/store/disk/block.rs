@@ -16,7 +16,7 @@ static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
 static LARGE_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
 /// How much to read at once. Whole blocks are fastest, but a slow client holds its block for long, so
-/// with many in use the next ones are filled only in part.
+/// with many in use, by uploads too, the next ones are filled only in part.
 pub(super) fn read_size() -> usize {
     if LARGE_IN_USE.load(Ordering::Relaxed) < SPARE_BLOCKS { LARGE } else { LARGE / 4 }
 }
