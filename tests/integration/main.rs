@@ -28,6 +28,7 @@ mod names;
 mod races;
 mod reconcile;
 mod records;
+mod released;
 mod replicas;
 mod requests;
 mod rewind;
