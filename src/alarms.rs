@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::clock::Time;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -27,7 +27,11 @@ pub(crate) fn set(tx: &Tx<'_>, source: &str, detail: Option<&str>) -> Result<()>
     changed.map(drop)
 }
 
-pub(crate) fn list(tx: &Tx<'_>) -> Result<Vec<Alarm>> {
+pub(crate) fn is_raised(tx: &ReadTx<'_>, source: &str) -> Result<bool> {
+    tx.exists("SELECT 1 FROM alarms WHERE source = ?1", params![source])
+}
+
+pub(crate) fn list(tx: &ReadTx<'_>) -> Result<Vec<Alarm>> {
     let rows = tx.all("SELECT source, detail, raised_at FROM alarms ORDER BY source", params![])?;
     Ok(rows.into_iter().map(|(source, detail, raised_at)| Alarm { source, detail, raised_at }).collect())
 }

@@ -105,6 +105,11 @@ impl Error {
         Code::Misconfigured.because(format!("Cannot use {}: {cause}.", path.display()))
     }
 
+    /// A failure, and not a refusal of what was asked.
+    pub fn is_ours(&self) -> bool {
+        self.code.status() >= 500
+    }
+
     pub fn at(mut self, field: impl Into<String>) -> Self {
         self.field = Some(field.into());
         self

@@ -38,32 +38,37 @@ mod blocking;
 mod cli;
 mod clock;
 mod db;
+mod delivery;
 mod error;
 mod failpoint;
 mod files;
 mod http;
+mod ingest;
+mod jobs;
 mod json;
 mod label;
 mod library;
 mod maintenance;
 mod media;
 mod page;
+mod precondition;
 mod private_directory;
 mod records;
 mod settings;
 #[cfg(test)]
 mod simulation;
-mod store;
+
 mod tenants;
 mod tracking;
 mod transfer;
+mod uploads;
 
 pub use uuid::Uuid;
 
 pub use self::areas::retention::PurgeReport;
 #[doc(hidden)]
 pub use self::cli::main;
-pub use self::files::consume::Consumed;
+pub use self::files::Consumed;
+pub use self::files::reconcile::ReconcileReport;
 pub use self::library::{Area, Attache, Builder, Download, Entries, Entry, Error, File, Record};
 pub use self::maintenance::cleanup::CleanupReport;
-pub use self::maintenance::reconcile::ReconcileReport;

@@ -7,7 +7,7 @@
 
 mod properties;
 
-#[path = "../../src/files/import/address.rs"]
+#[path = "../../src/ingest/url_import/address.rs"]
 mod address;
 #[path = "../../src/clock.rs"]
 mod clock;
@@ -17,7 +17,7 @@ mod digest;
 mod error;
 #[path = "../../src/json.rs"]
 mod json;
-#[path = "../../src/store/key.rs"]
+#[path = "../../src/files/store/key.rs"]
 mod key;
 #[path = "../../src/label.rs"]
 mod label;
@@ -35,6 +35,7 @@ mod media {
     pub(crate) mod disposition;
     pub(crate) mod name;
     mod sample;
+    mod spellings;
     mod text;
 
     pub(crate) use self::name::FileName;

@@ -5,50 +5,13 @@
 
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use serde::Serialize;
-use utoipa::ToSchema;
-use uuid::Uuid;
-
-use super::seal::Seal;
-use super::tokens::Claims;
-use super::{Access, Caller, Credential, Permit, Principal, Right, unknown_credential};
+use super::caller::Caller;
+use super::credential::{Claims, Credential, Power, Principal};
+use super::right::Right;
+use super::signer::{PARAMETER, Signer, canonical};
+use super::{Access, unknown_credential};
 use crate::clock::{DAY, HOUR, Time};
-use crate::error::{Code, Error, Result};
-
-const PARAMETER: &str = "link=";
-
-#[derive(Debug, Serialize, ToSchema)]
-pub(crate) struct Link {
-    pub url: String,
-    expires_at: Time,
-}
-
-/// Makes links in one caller's name.
-#[derive(Debug, Clone)]
-pub(crate) struct Signer {
-    seal: Seal,
-    claims: Claims,
-    base_url: String,
-}
-
-impl Signer {
-    /// `url` lies under the permit's owner. With `file`, the link serves no other content.
-    pub fn sign(&self, permit: &Permit, url: &str, file: Option<Uuid>) -> Result<Link> {
-        permit.require(Right::Read)?;
-        let mut claims = Claims { file, ..self.claims.clone() };
-        // Only what matters to this owner, which keeps the link short and tells its reader no more.
-        let within = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        claims.scope.retain(|scope| within(scope, permit.holder()) || within(permit.holder(), scope));
-        let proof = self.seal.close(&claims, &canonical(url.strip_prefix(&self.base_url).unwrap_or(url))?)?;
-        Ok(Link {
-            url: format!("{url}{}{PARAMETER}{proof}", if url.contains('?') { '&' } else { '?' }),
-            expires_at: Time(claims.expires),
-        })
-    }
-}
+use crate::error::{Code, Result};
 
 impl Access {
     /// Without `ttl_seconds`, links last one to two hours and stay the same for one, so that they can be cached.
@@ -64,9 +27,9 @@ impl Access {
                     .at("ttl_seconds"));
             }
         };
-        let claims = match caller.credential() {
-            Credential::Token(claims) => claims.clone(),
-            _ => self.new_claims(caller, caller.subject().unwrap_or_default()).await?,
+        let claims = match caller.power() {
+            Power::Only(claims) => claims.clone(),
+            Power::BackEnd => self.new_claims(caller, caller.subject().unwrap_or_default()).await?,
         };
         let claims = Claims { expires: expires.0, can: vec![Right::Read], max_bytes: None, ..claims };
         Ok(Signer { seal: self.seal.clone(), claims, base_url: self.base_url.clone() })
@@ -78,15 +41,6 @@ impl Access {
         let Some(url) = url.strip_suffix(['?', '&']).filter(|_| url.contains('?')) else { return Ok(None) };
         let claims = self.seal.open(proof, &canonical(url)?).ok_or_else(unknown_credential)?;
         let (claims, tenant) = self.verify_claims(claims).await?;
-        Ok(Some(Principal { credential: Credential::Token(claims), tenant: Some(tenant), subject: None }))
+        Ok(Some(Principal { credential: Credential::Link(tenant, claims), subject: None }))
     }
-}
-
-/// The same for every spelling of one URL, since proxies may encode its characters differently.
-fn canonical(url: &str) -> Result<String> {
-    let (path, query) = url.split_once('?').unwrap_or((url, ""));
-    let segments: Vec<_> =
-        path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
-    serde_json::to_string(&(segments, form_urlencoded::parse(query.as_bytes()).collect::<Vec<_>>()))
-        .map_err(Error::internal)
 }

@@ -3,44 +3,36 @@
 //! A credential becomes a [`Principal`], a principal inside one tenant a [`Caller`], and a caller
 //! with a right on one owner a [`Permit`]. None of them can be made outside this module.
 
+// A new kind of credential has to be given its power, and must not fall into another's.
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod caller;
+mod credential;
 pub(crate) mod keys;
-pub(crate) mod links;
+mod links;
 mod owner;
 mod permit;
+mod right;
 mod seal;
+mod signer;
 pub(crate) mod tokens;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
+pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach};
+use self::credential::Credential;
+pub(crate) use self::credential::{Admin, Principal};
 pub(crate) use self::owner::Owner;
-pub(crate) use self::permit::{BackEnd, Caller, CallerView, Permit, Reach, Right};
+pub(crate) use self::permit::{InScope, Permit};
+pub(crate) use self::right::{Changes, Needs, Right, to};
 use self::seal::Seal;
-use self::tokens::Claims;
+pub(crate) use self::signer::Link;
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::label;
 use crate::tenants::{self, Tenant};
-
-#[derive(Debug, Clone)]
-enum Credential {
-    Admin,
-    Key(Uuid),
-    Token(Claims),
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Principal {
-    credential: Credential,
-    /// `None` for the admin key, which belongs to no tenant.
-    tenant: Option<Tenant>,
-    subject: Option<String>,
-}
-
-/// Proof that the request carries the admin key.
-#[derive(Debug)]
-pub(crate) struct Admin(());
 
 /// What a request means to do in a tenant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,32 +64,28 @@ impl Access {
     /// `subject` is the user for whom a back end says it acts.
     pub async fn authenticate(&self, secret: &str, subject: Option<String>) -> Result<Principal> {
         // Hashes compare in constant time.
-        let (credential, tenant) = if blake3::hash(secret.as_bytes()) == self.admin_key {
-            (Credential::Admin, None)
+        let (credential, subject) = if blake3::hash(secret.as_bytes()) == self.admin_key {
+            (Credential::Admin, subject)
         } else if secret.starts_with(keys::PREFIX) {
             let (key, tenant) = keys::verify(&self.db, secret).await?;
-            (Credential::Key(key), Some(tenant))
+            (Credential::Key(tenant, key), subject)
         } else {
             let (claims, tenant) = self.verify_token(secret).await?;
-            (Credential::Token(claims), Some(tenant))
-        };
-        let subject = match (&credential, subject) {
-            (Credential::Token(claims), Some(other)) if other != claims.subject => {
+            if subject.is_some_and(|other| other != claims.subject) {
                 return Err(
                     Code::Forbidden.because("A token acts for its own subject. Leave out Attache-Subject.")
                 );
             }
-            (Credential::Token(claims), _) => Some(claims.subject.clone()),
-            (_, subject) => subject,
+            let subject = Some(claims.subject.clone());
+            (Credential::Token(tenant, claims), subject)
         };
         subject.as_deref().map(|subject| label::check_id("subject", subject)).transpose()?;
-        Ok(Principal { credential, tenant, subject })
+        Ok(Principal { credential, subject })
     }
 
     pub async fn enter(&self, principal: Principal, name: &str, intent: Intent) -> Result<Caller> {
-        let tenant = match &principal.tenant {
-            Some(own) if own.name == name => Some(own.clone()),
-            Some(_) => return Err(Error::not_found()),
+        let tenant = match principal.own_tenant(name)? {
+            Some(own) => Some(own.clone()),
             None => Self::tenant_for_admin(&self.db, name, intent).await?,
         };
         let caller = Caller::new(principal, name, tenant, &self.base_url);
@@ -130,29 +118,8 @@ impl Access {
 impl Caller {
     /// For a command. Whoever can open the database needs no key.
     pub async fn operator(db: &Db, tenant: &str, intent: Intent) -> Result<Self> {
-        let principal = Principal { credential: Credential::Admin, tenant: None, subject: None };
+        let principal = Principal { credential: Credential::Admin, subject: None };
         Ok(Self::new(principal, tenant, Access::tenant_for_admin(db, tenant, intent).await?, ""))
-    }
-}
-
-impl Principal {
-    pub fn admin(&self) -> Result<Admin> {
-        match self.credential {
-            Credential::Admin => Ok(Admin(())),
-            _ => Err(Code::Forbidden.because("This needs the admin key.")),
-        }
-    }
-
-    pub fn require_key(&self) -> Result<()> {
-        if matches!(self.credential, Credential::Token(_)) { Err(needs_a_key()) } else { Ok(()) }
-    }
-
-    /// For routes about a tenant itself, which must also work while it is being erased.
-    pub fn require_key_for(&self, tenant: &str) -> Result<()> {
-        if self.tenant.as_ref().is_some_and(|own| own.name != tenant) {
-            return Err(Error::not_found());
-        }
-        self.require_key().and_then(|()| label::check("tenant", tenant))
     }
 }
 
@@ -166,10 +133,6 @@ pub(crate) fn random_secret() -> Result<String> {
     let random =
         ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new()).map_err(Error::internal)?;
     Ok(URL_SAFE_NO_PAD.encode(random.expose()))
-}
-
-fn needs_a_key() -> Error {
-    Code::Forbidden.because("This needs a key. A token cannot do it.")
 }
 
 fn unknown_credential() -> Error {

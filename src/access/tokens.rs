@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Access, BackEnd, Caller, Credential, Right, unknown_credential};
+use super::caller::{BackEnd, Caller};
+use super::credential::{Claims, Credential};
+use super::right::Right;
+use super::{Access, unknown_credential};
 use crate::clock::Time;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::label;
 use crate::tenants::{self, Tenant};
@@ -39,25 +42,6 @@ pub(crate) struct Token {
     expires_at: Time,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Claims {
-    pub tenant: Uuid,
-    /// The tenant's key that made it, if the admin key did not.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Option<Uuid>,
-    /// The tenant's epoch and the subject's, when it was made.
-    pub epochs: (i64, i64),
-    pub expires: i64,
-    pub subject: String,
-    pub scope: Vec<String>,
-    pub can: Vec<Right>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_bytes: Option<u64>,
-    /// In a link: the one file that it may serve.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<Uuid>,
-}
-
 impl Access {
     pub async fn issue_token(&self, caller: &BackEnd, request: NewToken) -> Result<Token> {
         request.check()?;
@@ -75,9 +59,13 @@ impl Access {
 
     /// Claims in the present epochs that reach everything, and have no right and no time yet.
     pub(super) async fn new_claims(&self, caller: &Caller, subject: &str) -> Result<Claims> {
-        let key = if let Credential::Key(id) = caller.credential() { Some(*id) } else { None };
+        let key = match caller.credential() {
+            Credential::Admin => None,
+            Credential::Key(_, id) => Some(*id),
+            Credential::Token(_, claims) | Credential::Link(_, claims) => claims.key,
+        };
         let (tenant, subject) = (caller.tenant(), subject.to_owned());
-        let read = move |tx: &Tx<'_>| {
+        let read = move |tx: &ReadTx<'_>| {
             // A tenant that is not there has nothing to sign for, and no claims in its name are accepted.
             let epochs = epochs(tx, tenant, &subject, key)?.map_or((-1, -1), |(_, epochs)| epochs);
             let scope = vec!["records".to_owned(), "areas".to_owned()];
@@ -125,7 +113,7 @@ impl Access {
         }
         self.db
             .lookup(move |tx| match epochs(tx, claims.tenant, &claims.subject, claims.key)? {
-                Some((tenant, epochs)) if epochs == claims.epochs => Ok((claims, tenant)),
+                Some((tenant, epochs)) if epochs == claims.epochs => Ok((claims.clone(), tenant)),
                 _ => Err(unknown_credential()),
             })
             .await
@@ -134,7 +122,7 @@ impl Access {
 
 /// `None` once the tenant is closed or the key is revoked.
 fn epochs(
-    tx: &Tx<'_>,
+    tx: &ReadTx<'_>,
     tenant: Uuid,
     subject: &str,
     key: Option<Uuid>,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 
 use crate::error::{Code, Result};
-use crate::files::Scanner;
+use crate::ingest::Clamd;
 
 #[derive(Clone)]
 pub(crate) struct Config {
@@ -20,7 +20,7 @@ pub(crate) struct Config {
     pub public_url: Option<String>,
     pub cors_origins: Vec<String>,
     pub import_allow: Vec<IpNet>,
-    pub clamd: Option<Scanner>,
+    pub clamd: Option<Clamd>,
     pub s3_instance_credentials: bool,
     /// How often the background jobs look for work. `None` leaves them to the commands.
     pub job_interval: Option<Duration>,

@@ -3,12 +3,15 @@
 mod admin_key;
 mod background;
 pub(crate) mod config;
+mod jobs;
 mod open;
 mod own_data;
 
 use std::sync::Arc;
 
 use tokio::sync::Notify;
+use tokio_util::task::TaskTracker;
+use uuid::Uuid;
 
 pub(crate) use self::admin_key::{AdminKey, Fresh};
 pub(crate) use self::config::Config;
@@ -18,57 +21,73 @@ use crate::access::Admin;
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect};
+use crate::delivery::Thumbnails;
 use crate::error::{Code, Result};
-use crate::files::{self, Files, Holder, Importer};
-use crate::maintenance::cleanup::{self, CleanupReport};
-use crate::maintenance::reconcile::{self, Listener, Options, ReconcileReport};
-use crate::maintenance::{jobs, tenant_erase};
+use crate::files::reconcile::{self, Listener, Options, ReconcileReport};
+use crate::files::{self, Files, Holder, Holders, Scanner, Storage};
+use crate::ingest::Ingest;
+use crate::maintenance::tenant_erase;
 use crate::records::{self, RecordHolder, Records};
 use crate::settings::Registry;
-use crate::store::SharedStore;
-use crate::tracking::ColumnHolder;
+use crate::tracking::{ColumnHolder, Tracking};
+use crate::uploads::Uploads;
 
 #[derive(Clone)]
 pub(crate) struct Attache {
     pub config: Arc<Config>,
     pub db: Db,
     pub files: Files,
+    pub uploads: Uploads,
+    pub ingest: Ingest,
+    pub thumbnails: Thumbnails,
     pub records: Records,
     pub areas: Areas,
+    pub tracking: Tracking,
     pub settings: Registry,
-    /// Starts the next round of the background jobs early.
+    /// Work that a graceful stop waits for.
+    pub tasks: TaskTracker,
+    holders: Holders,
+    /// This process's id among the replicas.
+    replica: Uuid,
+    /// Starts the next round of cleanup early.
     wake: Arc<Notify>,
 }
 
 impl Attache {
     pub async fn open(config: Config, setup: Setup) -> Result<Self> {
-        let (db, store) = open::connect(&config, setup).await?;
-        Self::on(config, db, store, setup).await
+        let (db, storage) = open::connect(&config, setup).await?;
+        Self::on(config, db, storage, setup).await
     }
 
-    pub async fn on(config: Config, db: Db, store: SharedStore, setup: Setup) -> Result<Self> {
-        open::prepare(&db, &store, setup).await?;
-        let mut holders: Vec<Box<dyn Holder>> = vec![Box::new(RecordHolder), Box::new(AreaHolder)];
+    pub async fn on(config: Config, db: Db, storage: Storage, setup: Setup) -> Result<Self> {
+        let mut holders: Vec<Arc<dyn Holder>> = vec![Arc::new(RecordHolder), Arc::new(AreaHolder)];
         if db.dialect() == Dialect::Postgres {
-            holders.push(Box::new(ColumnHolder));
+            holders.push(Arc::new(ColumnHolder));
         }
-        let files =
-            Files::new(db.clone(), store, holders, Importer::new(&config.import_allow), config.clamd.clone());
-        let settings =
-            Registry([&areas::SETTINGS[..], &files::settings::ALL, &[&records::FILES_PER_RECORD]].concat());
+        let (holders, tasks) = (Holders::new(holders), TaskTracker::new());
+        let scanner = config.clamd.clone().map(|clamd| Arc::new(clamd) as Arc<dyn Scanner>);
+        let files = Files::new(db.clone(), storage, holders.clone(), scanner, tasks.clone());
+        open::prepare(&db, &files, setup).await?;
+
+        let ingest = Ingest::new(db.clone(), files.clone(), &config.import_allow);
         Ok(Self {
             config: Arc::new(config),
-            db,
-            records: Records::new(files.clone()),
-            areas: Areas::new(files.clone()),
-            files,
-            settings,
+            uploads: Uploads::new(db.clone(), files.clone()),
+            thumbnails: Thumbnails::new(files.clone()),
+            records: Records::new(db.clone(), files.clone(), ingest.clone()),
+            areas: Areas::new(db.clone(), files.clone()),
+            tracking: Tracking::new(db.dialect(), files.clone()),
+            settings: Registry(
+                [&areas::SETTINGS[..], &files::settings::ALL, &[&records::FILES_PER_RECORD]].concat(),
+            ),
+            replica: db.new_id(),
             wake: Arc::default(),
+            db,
+            files,
+            ingest,
+            tasks,
+            holders,
         })
-    }
-
-    pub async fn cleanup(&self) -> Result<CleanupReport> {
-        cleanup::run(&self.files).await
     }
 
     /// Reports every run, also one that found nothing, so that silence means the job has stopped.
@@ -81,7 +100,7 @@ impl Attache {
         }
         let report = self.areas.purge_expired().await?;
         tracing::info!(report.items, report.entries, report.files, "purged the bins");
-        self.db.write(move |tx| jobs::record(tx, retention::JOB, &report)).await?;
+        self.db.write(move |tx| crate::jobs::record(tx, retention::JOB, &report)).await?;
         Ok(report)
     }
 
@@ -91,12 +110,12 @@ impl Attache {
         if options.alone || options.dry_run {
             run.await
         } else {
-            jobs::now(&self.db, reconcile::JOB, run).await
+            crate::jobs::now(&self.db, reconcile::JOB, run).await
         }
     }
 
     pub async fn erase_tenant(&self, admin: &Admin, name: String) -> Result<()> {
-        tenant_erase::begin(&self.files, admin, name).await?;
+        tenant_erase::begin(&self.db, &self.files, admin, name).await?;
         self.wake.notify_one();
         Ok(())
     }

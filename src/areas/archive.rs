@@ -9,11 +9,11 @@ use super::entry::Entry;
 use super::list::{Position, Sort};
 use super::tree::Tree;
 use super::{Area, Areas};
-use crate::access::{Permit, Right};
+use crate::access::{Permit, to};
 use crate::clock::Time;
-use crate::db::Tx;
+use crate::db::ReadTx;
+use crate::delivery::{Archive, Member};
 use crate::error::{Code, Result};
-use crate::files::archive::{Archive, Member};
 use crate::files::{self, BATCH, File, Readable};
 
 const MAX_SELECTED: usize = 1000;
@@ -64,7 +64,7 @@ impl Tree<'_> {
 }
 
 /// A file that has been erased since is left out.
-fn members(tx: &Tx<'_>, permit: &Permit, lines: Vec<Line>) -> Result<Vec<Result<Member>>> {
+fn members(tx: &ReadTx<'_>, permit: &Permit<to::Read>, lines: Vec<Line>) -> Result<Vec<Result<Member>>> {
     let rows = files::load(tx, &lines.iter().filter_map(|line| line.file).collect::<Vec<_>>())?;
     let mut rows: HashMap<Uuid, File> = rows.into_iter().map(|file| (file.id, file)).collect();
     let member = |Line { depth, name, modified, file }| {
@@ -78,9 +78,9 @@ fn members(tx: &Tx<'_>, permit: &Permit, lines: Vec<Line>) -> Result<Vec<Result<
 impl Areas {
     /// With no entries named, the whole area.
     pub async fn archive(&self, area: Area, selected: Vec<Uuid>) -> Result<Archive> {
-        let area = area.permit(Right::Read)?;
-        let (permit, db) = (area.permit.clone(), self.files.db.clone());
-        let read = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let (permit, db) = (area.permit.clone(), self.db.clone());
+        let read = move |tx: &ReadTx<'_>| {
             let (tree, mut lines) = (Tree::read(tx, &area)?, Vec::new());
             let entries = tree.selection(selected)?;
             let name = if let [only] = &entries[..] { only.name.clone() } else { area.name };
@@ -101,7 +101,7 @@ impl Areas {
 
     /// Refuses what `archive` would, without reading what is beneath the entries.
     pub async fn check_selection(&self, area: Area, selected: Vec<Uuid>) -> Result<()> {
-        let area = area.permit(Right::Read)?;
-        self.files.db.snapshot(move |tx| Tree::read(tx, &area)?.selection(selected).map(drop)).await
+        let area = area.permit::<to::Read>()?;
+        self.db.snapshot(move |tx| Tree::read(tx, &area)?.selection(selected).map(drop)).await
     }
 }

@@ -4,13 +4,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::edit::Edit;
 use super::entry::{self, Binned, Entry, InBin};
 use super::list::{Position, Sort};
 use super::tree::{MAX_DEPTH, Tree};
 use super::{Area, Areas, BIN_RETENTION_DAYS, EntryView};
-use crate::access::Right;
+use crate::access::to;
 use crate::clock::DAY;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::{Error, Result};
 use crate::failpoint;
 use crate::page::{Page, Paging};
@@ -19,31 +20,31 @@ use crate::settings::Settings;
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Restored {
     #[serde(flatten)]
-    entry: EntryView,
+    pub entry: EntryView,
     /// True if it could not return to its folder, which is binned or gone.
     restored_to_root: bool,
 }
 
 impl Areas {
     pub async fn bin(&self, area: Area, id: Uuid) -> Result<()> {
-        let area = area.permit(Right::Delete)?;
+        let area = area.permit::<to::Delete>()?;
         failpoint::hit("area.before_bin").await?;
         let bin = move |tx: &Tx<'_>| {
-            let tree = Tree::lock(tx, &area)?;
+            let tree = Edit::lock(tx, &area)?;
             let (mut entry, folder) = tree.live(id)?.split()?;
             entry.binned =
                 Some(Binned { at: tx.now, by: area.permit.actor(), path: folder.path_to(&entry.name) });
             tree.update(&mut entry)
         };
-        self.files.db.write(bin).await
+        self.db.write(bin).await
     }
 
     /// It follows the parent's id, so it survives renames and moves, and it never overwrites.
     pub async fn restore(&self, area: Area, id: Uuid) -> Result<Restored> {
-        let area = area.permit(Right::Write)?;
+        let area = area.permit::<to::Write>()?;
         failpoint::hit("area.before_restore").await?;
         let restore = move |tx: &Tx<'_>| {
-            let tree = Tree::lock(tx, &area)?;
+            let tree = Edit::lock(tx, &area)?;
             let (mut entry, _) = tree.in_bin(id)?.split()?;
             let home = entry.parent.map(|parent| tree.lineage(parent)).transpose()?.flatten();
             // Its folder may also have moved so deep since that it no longer fits there.
@@ -57,7 +58,7 @@ impl Areas {
             tree.update(&mut entry)?;
             Ok(Restored { entry: entry.view(&area.permit), restored_to_root })
         };
-        self.files.db.write(restore).await
+        self.db.write(restore).await
     }
 
     /// What was binned, newest first, or what is inside the binned folder `parent`.
@@ -67,8 +68,8 @@ impl Areas {
         parent: Option<Uuid>,
         paging: Paging,
     ) -> Result<Page<EntryView>> {
-        let area = area.permit(Right::Read)?;
-        let list = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let list = move |tx: &ReadTx<'_>| {
             let (tree, limit) = (Tree::read(tx, &area)?, paging.rows_to_fetch()?);
             let retention = Settings::load(tx, area.permit.tenant())?.limit(&BIN_RETENTION_DAYS);
             let view = |entry: &Entry, binned: Option<&Binned>, path: Option<String>| {
@@ -99,6 +100,6 @@ impl Areas {
                 .page(tx.all(&sql, params![tree.id, at, id, limit])?, position)?
                 .try_map(|entry| view(&entry, entry.binned.as_ref(), None))
         };
-        self.files.db.snapshot(list).await
+        self.db.snapshot(list).await
     }
 }

@@ -4,9 +4,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::tree::{Tree, check_depth, name_taken};
+use super::edit::Edit;
+use super::tree::{check_depth, name_taken};
 use super::{Area, Areas, EntryView};
-use crate::access::Right;
+use crate::access::to;
 use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::failpoint;
@@ -36,9 +37,9 @@ impl Areas {
         area: Area,
         NewFolder { name, parent }: NewFolder,
     ) -> Result<EntryView> {
-        let (area, name) = (area.permit(Right::Write)?, FileName::typed(&name)?);
+        let (area, name) = (area.permit::<to::Write>()?, FileName::typed(&name)?);
         let create = move |tx: &Tx<'_>| {
-            let tree = Tree::grow(tx, &area)?;
+            let tree = Edit::lock_to_add(tx, &area)?;
             check_depth(tree.folder(parent)?.0.len() + 1)?;
             tree.lock_names(parent)?;
             if let Some(existing) = tree.named(parent, name.as_str())? {
@@ -46,15 +47,15 @@ impl Areas {
             }
             Ok(tree.insert(parent, name.into(), None, None)?.view(&area.permit))
         };
-        self.files.db.write(create).await
+        self.db.write(create).await
     }
 
     pub async fn change(&self, area: Area, id: Uuid, change: EntryChange) -> Result<EntryView> {
-        let area = area.permit(Right::Write)?;
+        let area = area.permit::<to::Write>()?;
         let name = change.name.as_deref().map(FileName::typed).transpose()?;
         failpoint::hit("area.before_change").await?;
         let apply = move |tx: &Tx<'_>| {
-            let tree = Tree::lock(tx, &area)?;
+            let tree = Edit::lock(tx, &area)?;
             let (mut entry, _) = tree.live(id)?.split()?;
             if let Some(parent) = change.parent {
                 let destination = tree.folder(parent)?;
@@ -76,6 +77,6 @@ impl Areas {
             tree.update(&mut entry)?;
             Ok(entry.view(&area.permit))
         };
-        self.files.db.write(apply).await
+        self.db.write(apply).await
     }
 }

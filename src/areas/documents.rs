@@ -1,22 +1,23 @@
-//! Documents: adding them, replacing their content, and opening it.
+//! Documents: adding them, and opening their content.
 
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::entry::{Binned, Entry, EntryKind};
+use super::edit::Edit;
+use super::entry::{Entry, EntryKind, EntryView};
+use super::replace::replace;
 use super::tree::{Lineage, Tree, check_depth, name_taken};
 use super::{Allowed, Area, Areas, rules};
-use crate::access::Right;
-use crate::db::{Tx, params};
-use crate::error::{Code, Error, Result};
-use crate::files::idempotency::IdempotencyKey;
-use crate::files::uploads::{only_one, the_one};
+use crate::access::to;
+use crate::db::{ReadTx, Tx};
+use crate::error::{Error, Result};
 use crate::files::{
-    self, Batch, Budget, Cause, Destination, File, Origin, Precondition, Readable, Rules, Slot, Written,
+    self, Also, Destination, File, IdempotencyKey, Incoming, Readable, Rules, Slot, Slots, Writer, Written,
 };
 use crate::media::FileName;
 use crate::page::Items;
+use crate::settings::Settings;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,133 +60,81 @@ impl Areas {
     pub async fn add_documents(
         &self,
         area: Area,
-        placement: Placement,
-        origin: Origin<'_>,
+        Placement { parent, path, on_conflict }: Placement,
+        incoming: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
-    ) -> Result<Written> {
-        self.add_documents_and(area, placement, origin, key, |_, _| Ok(())).await
-    }
-
-    /// `also` runs last in the same transaction.
-    pub async fn add_documents_and(
-        &self,
-        area: Area,
-        placement: Placement,
-        origin: Origin<'_>,
-        key: Option<IdempotencyKey>,
-        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
-    ) -> Result<Written> {
-        let (area, Placement { parent, path, on_conflict }) = (area.permit(Right::Write)?, placement);
+        also: Option<Also>,
+    ) -> Result<Written<Items<EntryView>>> {
+        let area = area.permit::<to::Write>()?;
         let path = FileName::path(&path.unwrap_or_default()).map_err(|error| error.at("path"))?;
-        let deeper = path.len();
-        let early = move |tree: &Tree<'_>, is_repeat| {
-            if is_repeat { Ok(()) } else { check_depth(tree.folder(parent)?.0.len() + deeper) }
+        let writer = Writer::to(&area.permit);
+        let check = move |tx: &ReadTx<'_>, settings: &Settings, is_repeat: bool| {
+            if !is_repeat {
+                check_depth(Tree::read(tx, &area)?.folder(parent)?.0.len() + path.len())?;
+            }
+            let (area, path, also) = (area.clone(), path.clone(), also.clone());
+            Ok(Adding { area, parent, path, on_conflict, rules: rules(settings)?, also })
         };
-        let (batch, slot, ()) = self.begin(&area, key.clone(), early).await?;
-        let commit = move |tx: &Tx<'_>, new: &[File]| {
-            let tree = Tree::grow(tx, &area)?;
-            let (folder, actor) = (make_path(&tree, tree.folder(parent)?, path)?, area.permit.actor());
-            let added = new
-                .iter()
-                .map(|file| Ok(place(&tree, &folder, file.clone(), on_conflict, &actor)?.view(&area.permit)));
-            let items = added.collect::<Result<_>>()?;
-            files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
-            also(tx, new)?;
-            Ok(Items { items })
-        };
-        batch.take(origin, key, move |_| Ok(slot.clone()), commit).await
+        self.files.write(writer, incoming, key, check).await
     }
 
     /// Makes whichever folders of a path such as `a/b` are missing.
     pub async fn make_folders(&self, area: Area, path: &str) -> Result<()> {
-        let (area, path) = (area.permit(Right::Write)?, FileName::path(path)?);
-        let make = move |tx: &Tx<'_>| make_path(&Tree::grow(tx, &area)?, Lineage::default(), path).map(drop);
-        self.files.db.write(make).await
+        let (area, path) = (area.permit::<to::Write>()?, FileName::path(path)?);
+        self.db
+            .write(move |tx| make_path(&Edit::lock_to_add(tx, &area)?, Lineage::default(), path).map(drop))
+            .await
     }
 
     /// What a new document has to pass.
     pub async fn rules(&self, area: Area) -> Result<Rules> {
-        Ok(self.begin(&area.permit(Right::Write)?, None, |_, _| Ok(())).await?.1.rules)
-    }
-
-    /// The document keeps its id and its name.
-    pub async fn replace_content(
-        &self,
-        area: Area,
-        id: Uuid,
-        precondition: Precondition,
-        mut origin: Origin<'_>,
-        key: Option<IdempotencyKey>,
-    ) -> Result<Written> {
-        let area = area.permit(Right::Write)?;
-        let seen = precondition.clone();
-        let early = move |tree: &Tree<'_>, is_repeat| {
-            let (entry, _) = document(tree, id, &if is_repeat { Precondition::default() } else { seen })?;
-            FileName::typed(&entry.name)
-        };
-        let (batch, slot, name) = self.begin(&area, key.clone(), early).await?;
-        if let Origin::Bytes(intake) = &mut origin {
-            intake.name_by_default(name);
-        }
-        let commit = move |tx: &Tx<'_>, new: &[File]| {
-            let (tree, actor) = (Tree::lock(tx, &area)?, area.permit.actor());
-            let (entry, folder) = document(&tree, id, &precondition)?;
-            files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
-            Ok(replace(&tree, &folder, entry, the_one(new)?.clone(), &actor)?.view(&area.permit))
-        };
-        batch.take(origin, key, only_one(slot), commit).await
+        let tenant = area.permit::<to::Write>()?.permit.tenant();
+        self.db.read(move |tx| rules(&Settings::load(tx, tenant)?)).await
     }
 
     pub async fn open(&self, area: Area, id: Uuid) -> Result<Readable> {
-        let area = area.permit(Right::Read)?;
-        let open = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let open = move |tx: &ReadTx<'_>| {
             let (entry, _) = Tree::read(tx, &area)?.live(id)?.split()?;
             Readable::new(&area.permit, entry.file.ok_or_else(Error::not_found)?)
         };
-        self.files.db.lookup(open).await
-    }
-
-    /// Runs the checks that need no bytes. `check` is told of a repeat, which must get its first answer.
-    async fn begin<T: Send + 'static>(
-        &self,
-        area: &Allowed,
-        key: Option<IdempotencyKey>,
-        check: impl FnOnce(&Tree<'_>, bool) -> Result<T> + Send + 'static,
-    ) -> Result<(Batch, Slot, T)> {
-        let early = area.clone();
-        let look = move |tx: &Tx<'_>| {
-            Ok((
-                check(&Tree::read(tx, &early)?, key.map_or(Ok(false), |key| key.is_used(tx))?)?,
-                Budget::load(tx, early.permit.tenant())?,
-            ))
-        };
-        let (checked, budget) = self.files.db.read(look).await?;
-        let slot = Slot { rules: rules(&budget.settings)?, ..Slot::default() };
-        Ok((
-            Batch::new(
-                &self.files,
-                &area.permit,
-                Destination::Holder(area.permit.holder().to_owned()),
-                budget,
-            ),
-            slot,
-            checked,
-        ))
+        self.db.lookup(open).await
     }
 }
 
-fn document(tree: &Tree<'_>, id: Uuid, precondition: &Precondition) -> Result<(Entry, Lineage)> {
-    let (entry, folder) = tree.live(id)?.split()?;
-    let file = entry
-        .file
-        .as_ref()
-        .ok_or_else(|| Code::InvalidValue.because("This is a folder. Only a document has content."))?;
-    precondition.check(&file.blake3, true)?;
-    Ok((entry, folder))
+struct Adding {
+    area: Allowed<to::Write>,
+    parent: Option<Uuid>,
+    path: Vec<FileName>,
+    on_conflict: OnConflict,
+    rules: Rules,
+    also: Option<Also>,
+}
+
+impl Slots for Adding {
+    fn admit(&mut self, _: Option<&str>) -> Result<Slot> {
+        Ok(Slot { field: None, rules: self.rules.clone() })
+    }
+}
+
+impl Destination for Adding {
+    type Answer = Items<EntryView>;
+
+    fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
+        let (tree, permit) = (Edit::lock_to_add(tx, &self.area)?, &self.area.permit);
+        let (folder, actor) = (make_path(&tree, tree.folder(self.parent)?, self.path)?, permit.actor());
+        let added = new
+            .iter()
+            .map(|file| Ok(place(&tree, &folder, file.clone(), self.on_conflict, &actor)?.view(permit)));
+        let items = added.collect::<Result<_>>()?;
+        files::attach(tx, permit, &files::ids(new), "uploaded")?;
+        self.also.iter().try_for_each(|also| also(tx, new))?;
+        Ok(Items { items })
+    }
 }
 
 /// Returns the folder at the path's end, with its names locked.
-fn make_path(tree: &Tree<'_>, mut folder: Lineage, path: Vec<FileName>) -> Result<Lineage> {
+fn make_path(tree: &Edit<'_>, mut folder: Lineage, path: Vec<FileName>) -> Result<Lineage> {
     check_depth(folder.0.len() + path.len())?;
     for name in path {
         let mut existing = tree.named(folder.id(), name.as_str())?;
@@ -204,7 +153,7 @@ fn make_path(tree: &Tree<'_>, mut folder: Lineage, path: Vec<FileName>) -> Resul
 }
 
 fn place(
-    tree: &Tree<'_>,
+    tree: &Edit<'_>,
     folder: &Lineage,
     file: File,
     on_conflict: OnConflict,
@@ -219,15 +168,4 @@ fn place(
         (Some(existing), _) => return Err(name_taken(&existing)),
     };
     tree.insert(folder.id(), name, Some(file), None)
-}
-
-/// The old content stays attached, as a document of its own in the bin.
-fn replace(tree: &Tree<'_>, folder: &Lineage, mut entry: Entry, file: File, actor: &str) -> Result<Entry> {
-    let old = entry.file.replace(file);
-    entry.updated_at = tree.tx.now;
-    tree.update(&mut entry)?;
-    let binned = Binned { at: tree.tx.now, by: actor.to_owned(), path: folder.path_to(&entry.name) };
-    let version = tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
-    tree.tx.execute("UPDATE entries SET version_of = ?2 WHERE id = ?1", params![version.id, entry.id])?;
-    Ok(entry)
 }

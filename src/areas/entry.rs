@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::access::Permit;
+use crate::access::InScope;
 use crate::clock::Time;
 use crate::db::{FromRow, Row, text_enum};
 use crate::error::Result;
@@ -65,13 +65,13 @@ impl FromRow for Entry {
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(as = Entry)]
 pub(crate) struct EntryView {
-    id: Uuid,
+    pub id: Uuid,
     kind: EntryKind,
-    name: String,
+    pub name: String,
     /// Null at the root.
-    parent: Option<Uuid>,
+    pub parent: Option<Uuid>,
     /// Null for a folder.
-    file: Option<FileView>,
+    pub file: Option<FileView>,
     created_at: Time,
     updated_at: Time,
     /// In a search, where it is; in the bin, where it was. Such as `plans/2026/a.pdf`.
@@ -118,7 +118,7 @@ impl Entry {
         self.file.as_ref().map_or(0, |file| file.size)
     }
 
-    pub fn view(&self, permit: &Permit) -> EntryView {
+    pub fn view(&self, permit: &InScope) -> EntryView {
         let file = self.file.as_ref().map(|file| file.served_at(permit, format_args!("entries/{}", self.id)));
         EntryView { file, ..self.unserved() }
     }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::tree::Tree;
 use crate::access::Owner;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::files::{BATCH, Holder, Reference, References};
 
@@ -21,7 +21,7 @@ impl Holder for AreaHolder {
         Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
     }
 
-    fn hides(&self, tx: &Tx<'_>, file: Uuid) -> Result<bool> {
+    fn hides(&self, tx: &ReadTx<'_>, file: Uuid) -> Result<bool> {
         let Some((entry, id)) =
             tx.first("SELECT id, area_id FROM entries WHERE file_id = ?1", params![file])?
         else {

@@ -10,8 +10,8 @@ use uuid::Uuid;
 use super::entry::{self, Ancestor, Entry, EntryKind};
 use super::tree::{Lineage, Tree};
 use super::{Area, Areas, EntryView, EntryWithAncestors};
-use crate::access::Right;
-use crate::db::{ToValue, Tx, params};
+use crate::access::to;
+use crate::db::{ReadTx, ToValue, params};
 use crate::error::{Code, Result};
 use crate::media::name::{MAX_CHARACTERS, folded};
 use crate::page::{Page, Paging};
@@ -170,8 +170,8 @@ impl Areas {
         Listing { parent, sort, q }: Listing,
         paging: Paging,
     ) -> Result<Page<EntryView>> {
-        let area = area.permit(Right::Read)?;
-        let list = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let list = move |tx: &ReadTx<'_>| {
             let (tree, after, limit) =
                 (Tree::read(tx, &area)?, paging.after::<Position>()?, paging.rows_to_fetch()?);
             let Some(text) = q else {
@@ -198,16 +198,16 @@ impl Areas {
             let page = paging.page(tree.search(&text, after, limit)?, |(entry, _)| Position::from(entry))?;
             Ok(page.map(|(entry, path)| entry.view(&area.permit).at(path)))
         };
-        self.files.db.snapshot(list).await
+        self.db.snapshot(list).await
     }
 
     pub async fn get(&self, area: Area, id: Uuid) -> Result<EntryWithAncestors> {
-        let area = area.permit(Right::Read)?;
-        let get = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let get = move |tx: &ReadTx<'_>| {
             let (entry, above) = Tree::read(tx, &area)?.live(id)?.split()?;
             let ancestors = above.0.into_iter().map(|Entry { id, name, .. }| Ancestor { id, name }).collect();
             Ok(EntryWithAncestors { entry: entry.view(&area.permit), ancestors })
         };
-        self.files.db.snapshot(get).await
+        self.db.snapshot(get).await
     }
 }

@@ -4,11 +4,13 @@ mod archive;
 mod bin;
 mod change;
 mod documents;
+mod edit;
 mod entry;
 mod holder;
 mod list;
 mod overview;
 mod remove;
+mod replace;
 pub(crate) mod retention;
 mod tree;
 
@@ -20,7 +22,8 @@ pub(crate) use self::holder::AreaHolder;
 pub(crate) use self::list::Listing;
 pub(crate) use self::overview::{AreaName, AreaView};
 pub(crate) use self::remove::Removal;
-use crate::access::{Caller, Owner, Permit, Right};
+use crate::access::{Caller, Needs, Owner, Permit, to};
+use crate::db::Db;
 use crate::error::Result;
 use crate::files::{Files, Rules};
 use crate::media::Accept;
@@ -58,12 +61,13 @@ fn rules(settings: &Settings) -> Result<Rules> {
 
 #[derive(Clone)]
 pub(crate) struct Areas {
+    db: Db,
     files: Files,
 }
 
 impl Areas {
-    pub fn new(files: Files) -> Self {
-        Self { files }
+    pub fn new(db: Db, files: Files) -> Self {
+        Self { db, files }
     }
 }
 
@@ -75,18 +79,18 @@ pub(crate) struct Area {
 }
 
 impl Area {
-    pub fn readable(&self) -> Result<Permit> {
-        self.permit(Right::Read).map(|allowed| allowed.permit)
+    pub fn readable(&self) -> Result<Permit<to::Read>> {
+        self.permit::<to::Read>().map(|allowed| allowed.permit)
     }
 
-    fn permit(&self, right: Right) -> Result<Allowed> {
-        Ok(Allowed { permit: self.caller.permit(Owner::area(&self.name)?, right)?, name: self.name.clone() })
+    fn permit<R: Needs>(&self) -> Result<Allowed<R>> {
+        Ok(Allowed { permit: self.caller.permit(Owner::area(&self.name)?)?, name: self.name.clone() })
     }
 }
 
 /// An area with the proof that the caller may act in it. No tree opens without one.
 #[derive(Debug, Clone)]
-struct Allowed {
-    permit: Permit,
+struct Allowed<R> {
+    permit: Permit<R>,
     name: String,
 }

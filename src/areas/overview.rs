@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::tree::Tree;
 use super::{Area, Areas, BIN_RETENTION_DAYS, rules};
-use crate::access::{Caller, Reach, Right};
-use crate::db::{Tx, params};
+use crate::access::{Caller, Reach, Right, to};
+use crate::db::{ReadTx, params};
 use crate::error::Result;
 use crate::files::usage::Usage;
 use crate::page::{Page, Paging};
@@ -40,7 +40,7 @@ impl Areas {
     pub async fn names(&self, caller: Caller, paging: Paging) -> Result<Page<AreaName>> {
         let reach = caller.reach(&["areas"])?;
         caller.require(Right::Read)?;
-        let list = move |tx: &Tx<'_>| {
+        let list = move |tx: &ReadTx<'_>| {
             let after = paging.after::<String>()?.unwrap_or_default();
             let names: Vec<String> = match reach {
                 Reach::Only(names) => names.into_iter().filter(|name| *name > after).collect(),
@@ -51,12 +51,12 @@ impl Areas {
             };
             Ok(paging.page(names, String::clone)?.map(|name| AreaName { name }))
         };
-        self.files.db.read(list).await
+        self.db.read(list).await
     }
 
     pub async fn describe(&self, area: Area) -> Result<AreaView> {
-        let area = area.permit(Right::Read)?;
-        let describe = move |tx: &Tx<'_>| {
+        let area = area.permit::<to::Read>()?;
+        let describe = move |tx: &ReadTx<'_>| {
             let (files, bytes) = tx.one(
                 "SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint) FROM entries WHERE area_id = ?1",
                 params![Tree::read(tx, &area)?.id],
@@ -70,6 +70,6 @@ impl Areas {
             };
             Ok(AreaView { name: area.name, usage: Usage { files, bytes }, rules })
         };
-        self.files.db.read(describe).await
+        self.db.read(describe).await
     }
 }

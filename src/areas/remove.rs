@@ -2,14 +2,15 @@
 
 use uuid::Uuid;
 
+use super::edit::Edit;
 use super::tree::Tree;
 use super::{Allowed, Area, Areas};
-use crate::access::Right;
+use crate::access::to;
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::failpoint;
-use crate::files::erase::held_now_or_earlier;
-use crate::files::{self, Cause, Erased, STATEMENT_ROWS};
+use crate::files::held_now_or_earlier;
+use crate::files::{self, Erased, STATEMENT_ROWS};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Removal {
@@ -89,8 +90,8 @@ impl Cut {
 }
 
 /// Returns the files whose references it dropped.
-fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal, erasing: bool) -> Result<Vec<Uuid>> {
-    let tree = Tree::lock(tx, area)?;
+fn unlink(tx: &Tx<'_>, area: &Allowed<to::Change>, removal: Removal, erasing: bool) -> Result<Vec<Uuid>> {
+    let tree = Edit::lock(tx, area)?;
     let cut = tree.cut(removal, erasing)?;
     cut.delete_entries(tx)?;
     if matches!(removal, Removal::Area) {
@@ -100,16 +101,15 @@ fn unlink(tx: &Tx<'_>, area: &Allowed, removal: Removal, erasing: bool) -> Resul
 }
 
 impl Removal {
-    fn permit(self, area: &Area) -> Result<Allowed> {
-        let allowed = area.permit(if matches!(self, Self::Binned(_) | Self::Bin) {
-            Right::Purge
-        } else {
-            Right::Delete
-        })?;
+    fn permit(self, area: &Area) -> Result<Allowed<to::Change>> {
+        let permit = match self {
+            Self::Binned(_) | Self::Bin => area.permit::<to::Purge>()?.permit.for_change(),
+            Self::Entry(_) | Self::Area => area.permit::<to::Delete>()?.permit.for_change(),
+        };
         if matches!(self, Self::Entry(_) | Self::Area) {
-            allowed.permit.back_end()?;
+            permit.back_end()?;
         }
-        Ok(allowed)
+        Ok(Allowed { permit, name: area.name.clone() })
     }
 }
 
@@ -119,15 +119,8 @@ impl Areas {
         let area = removal.permit(&area)?;
         let reason = if matches!(removal, Removal::Area) { "area removed" } else { "purged from the bin" };
         failpoint::hit("area.before_purge").await?;
-        self.files
-            .db
-            .write(move |tx| {
-                files::detach(
-                    tx,
-                    &unlink(tx, &area, removal, false)?,
-                    Cause::new(&area.permit.actor(), reason),
-                )
-            })
+        self.db
+            .write(move |tx| files::detach(tx, &area.permit, &unlink(tx, &area, removal, false)?, reason))
             .await
     }
 
@@ -135,12 +128,12 @@ impl Areas {
     pub async fn erase(&self, area: Area, removal: Removal) -> Result<Erased> {
         let area = removal.permit(&area)?;
         let (back_end, early) = (area.permit.back_end()?, area.clone());
-        let widened = move |tx: &Tx<'_>, area: &Allowed, held: Vec<Uuid>| match removal {
+        let widened = move |tx: &Tx<'_>, area: &Allowed<to::Change>, held: Vec<Uuid>| match removal {
             Removal::Area => held_now_or_earlier(tx, area.permit.tenant(), area.permit.holder()),
             _ => Ok(held),
         };
         let select =
-            move |tx: &Tx<'_>| widened(tx, &early, Tree::lock(tx, &early)?.cut(removal, true)?.files);
+            move |tx: &Tx<'_>| widened(tx, &early, Edit::lock(tx, &early)?.cut(removal, true)?.files);
         self.files
             .erase(&back_end, select, move |tx| widened(tx, &area, unlink(tx, &area, removal, true)?))
             .await

@@ -4,13 +4,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::tree::{Tree, lock_name};
+use super::edit::lock_name;
+use super::tree::Tree;
 use super::{Areas, BIN_RETENTION_DAYS};
 use crate::clock::DAY;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::failpoint;
-use crate::files::{self, BATCH, Cause};
+use crate::files::{self, BATCH};
 use crate::settings::{Settings, groups};
 
 pub(crate) const JOB: &str = "purge-bin";
@@ -31,7 +32,7 @@ impl Areas {
     /// Changes rows only, so a store that is down cannot fail it.
     pub async fn purge_expired(&self) -> Result<PurgeReport> {
         let (mut report, mut outcome) = (PurgeReport::default(), Ok(()));
-        for area in self.files.db.read(areas_with_expired_items).await? {
+        for area in self.db.read(areas_with_expired_items).await? {
             failpoint::hit("area.before_purge").await?;
             // One area that fails does not keep the others from their purge.
             outcome = outcome.and(self.purge_area(area, &mut report).await);
@@ -42,7 +43,7 @@ impl Areas {
     async fn purge_area(&self, area: (Uuid, Uuid, String), report: &mut PurgeReport) -> Result<()> {
         loop {
             let area = area.clone();
-            let batch = self.files.db.write(move |tx| purge_batch(tx, area)).await?;
+            let batch = self.db.write(move |tx| purge_batch(tx, area)).await?;
             report.items += batch.items;
             report.entries += batch.entries;
             report.files += batch.files;
@@ -54,7 +55,7 @@ impl Areas {
 }
 
 /// Each area's id, tenant and name.
-fn areas_with_expired_items(tx: &Tx<'_>) -> Result<Vec<(Uuid, Uuid, String)>> {
+fn areas_with_expired_items(tx: &ReadTx<'_>) -> Result<Vec<(Uuid, Uuid, String)>> {
     let mut areas = Vec::new();
     for group in groups(tx, &BIN_RETENTION_DAYS)?.iter().filter(|group| group.value > 0) {
         let sql = format!(
@@ -81,7 +82,7 @@ fn purge_batch(tx: &Tx<'_>, (id, tenant, name): (Uuid, Uuid, String)) -> Result<
     )?;
     let cut = Tree { tx, id }.beneath(&expired)?;
     cut.delete_entries(tx)?;
-    files::detach(tx, &cut.files, Cause::system("its time in the bin was over"))?;
+    files::detach_expired(tx, &cut.files, "its time in the bin was over")?;
     Ok(PurgeReport {
         items: expired.len() as u64,
         entries: cut.entries.len() as u64,

@@ -4,18 +4,15 @@ use uuid::Uuid;
 
 use super::Allowed;
 use super::entry::{self, Binned, Entry, EntryKind};
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, params};
 use crate::error::{Code, Error, Result};
-use crate::files::{self, File};
-use crate::media::FileName;
 use crate::media::name::{folded, numbered};
-use crate::tenants;
 
 /// How many folders may lie inside each other.
 pub(super) const MAX_DEPTH: usize = 100;
 
 pub(super) struct Tree<'a> {
-    pub tx: &'a Tx<'a>,
+    pub tx: &'a ReadTx<'a>,
     /// For an area that was never written, an id that no entry has.
     pub id: Uuid,
 }
@@ -50,44 +47,13 @@ impl Lineage {
     }
 }
 
-pub(super) fn lock_name(tenant: Uuid, area: &str) -> String {
-    format!("area/{tenant}/{area}")
-}
-
 impl<'a> Tree<'a> {
-    pub fn read(tx: &'a Tx<'a>, area: &Allowed) -> Result<Self> {
+    pub fn read<R>(tx: &'a ReadTx<'a>, area: &Allowed<R>) -> Result<Self> {
         let id = tx.first(
             "SELECT id FROM areas WHERE tenant_id = ?1 AND name = ?2",
             params![area.permit.tenant(), area.name],
         )?;
         Ok(Self { tx, id: id.unwrap_or(Uuid::max()) })
-    }
-
-    /// Changes to the shape of one tree take turns. That is what keeps two moves from making a cycle.
-    pub fn lock(tx: &'a Tx<'a>, area: &Allowed) -> Result<Self> {
-        tx.lock(&lock_name(area.permit.tenant(), &area.name))?;
-        Self::read(tx, area)
-    }
-
-    /// For adding entries. Only `lock` waits for it, so uploads to different folders run side by side.
-    pub fn grow(tx: &'a Tx<'a>, area: &Allowed) -> Result<Self> {
-        let tenant = area.permit.tenant();
-        tenants::keep_open(tx, tenant)?;
-        tx.lock_shared(&lock_name(tenant, &area.name))?;
-        let tree = Self::read(tx, area)?;
-        if !tree.id.is_max() {
-            return Ok(tree);
-        }
-        tx.submit(
-            "INSERT INTO areas (id, tenant_id, name) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            params![tx.new_id(), tenant, area.name],
-        )?;
-        Self::read(tx, area)
-    }
-
-    /// In a growing tree, call it before looking at a folder's names. Take folders from the top down.
-    pub fn lock_names(&self, folder: Option<Uuid>) -> Result<()> {
-        self.tx.lock(&format!("folder/{}", self.key(folder)))
     }
 
     /// What `parent_id` holds for a folder.
@@ -170,61 +136,6 @@ impl<'a> Tree<'a> {
             params![entry.id],
         )?;
         Ok(height as usize)
-    }
-
-    /// A document if it has a file, else a folder. The caller has checked the name.
-    pub fn insert(
-        &self,
-        folder: Option<Uuid>,
-        name: String,
-        file: Option<File>,
-        binned: Option<Binned>,
-    ) -> Result<Entry> {
-        let (id, now, name_key) = (self.tx.new_id(), self.tx.now, folded(&name));
-        let kind = if file.is_some() { EntryKind::Document } else { EntryKind::Folder };
-        let mut entry = Entry {
-            id,
-            parent: folder,
-            kind,
-            name,
-            name_key,
-            created_at: now,
-            updated_at: now,
-            binned,
-            file,
-        };
-        let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
-        self.tx.submit(
-            "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, file_id, size, created_at, updated_at, binned_at, binned_by, binned_path)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9, ?10, ?11, ?12)",
-            params![id, self.id, self.key(folder), kind, entry.name, entry.name_key, file, entry.size(), now,
-                    bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
-        )?;
-        self.name_its_file(&mut entry)?;
-        Ok(entry)
-    }
-
-    /// Writes back an entry that the caller has changed and checked.
-    pub fn update(&self, entry: &mut Entry) -> Result<()> {
-        entry.name_key = folded(&entry.name);
-        let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
-        self.tx.submit(
-            "UPDATE entries SET parent_id = ?2, name = ?3, name_key = ?4, file_id = ?5, size = ?6, updated_at = ?7,
-                                binned_at = ?8, binned_by = ?9, binned_path = ?10, version_of = NULL WHERE id = ?1",
-            params![entry.id, self.key(entry.parent), entry.name, entry.name_key, file, entry.size(), entry.updated_at,
-                    bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
-        )?;
-        self.name_its_file(entry)
-    }
-
-    /// A download takes its name from the file.
-    fn name_its_file(&self, entry: &mut Entry) -> Result<()> {
-        match &mut entry.file {
-            Some(file) if file.name != entry.name => {
-                files::rename(self.tx, file, FileName::typed(&entry.name)?)
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Outcome;
 use super::output::{Output, line};
 use crate::app::{Attache, Config, Setup, open_database};
-use crate::error::Result;
-use crate::maintenance::reconcile::Options;
+use crate::error::{Error, Result};
+use crate::files::reconcile::Options;
 use crate::maintenance::{drain, status};
 
 pub(super) fn review_if(needed: bool) -> Outcome {
@@ -16,7 +16,7 @@ pub(super) fn review_if(needed: bool) -> Outcome {
 /// Opens the deployment and joins the processes on its store. Also says whether there is no other.
 pub(super) async fn open(config: Config, alone_if_possible: bool) -> Result<(Attache, bool)> {
     let app = Attache::open(config, Setup::Refused).await?;
-    let alone = app.files.store.join(alone_if_possible).await?;
+    let alone = app.files.join_others(alone_if_possible).await?;
     Ok((app, alone))
 }
 
@@ -44,11 +44,16 @@ pub(super) async fn migrate(config: Config, output: Output) -> Result<Outcome> {
 
 pub(super) async fn reconcile(config: Config, output: Output, dry_run: bool, list: bool) -> Result<Outcome> {
     let (app, alone) = open(config, true).await?;
-    let mut print = |finding, path: &str| match (list, output.json) {
-        (false, _) => {}
-        (true, true) => line(json!({ "finding": finding, "path": path })),
-        (true, false) => {
-            line(format_args!("{}\t{}", json!(finding).as_str().unwrap_or_default(), path.escape_debug()))
+    let mut print = |finding, path: &str, cause: Option<&Error>| {
+        let mut found = json!({ "finding": finding, "path": path });
+        cause.inspect(|cause| found["cause"] = cause.to_string().into());
+        let words = found.as_object().into_iter().flatten().filter_map(|(_, word)| word.as_str());
+        match (list, output.json) {
+            (false, _) => {}
+            (true, true) => line(&found),
+            (true, false) => {
+                line(words.map(|word| word.escape_debug().to_string()).collect::<Vec<_>>().join("\t"))
+            }
         }
     };
     let counts = app.reconcile(Options { alone, dry_run }, &mut print).await?;
@@ -64,7 +69,7 @@ pub(super) async fn reconcile(config: Config, output: Output, dry_run: bool, lis
 
 pub(super) async fn drain(config: Config, output: Output) -> Result<Outcome> {
     let (app, alone) = open(config, true).await?;
-    let report = drain::run(&app.files, alone).await?;
+    let report = drain::run(&app.db, &app.files, alone).await?;
     output.report(&report)?;
     output.remark(match (report.drained, report.writers_live) {
         (true, _) => "\nDrained: no marker is left and no writer is live.",

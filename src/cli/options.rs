@@ -13,7 +13,7 @@ use url::Url;
 use crate::app::Config;
 use crate::app::config::{DatabaseLocation, StoreLocation};
 use crate::error::{Code, Error, Result};
-use crate::files::Scanner;
+use crate::ingest::Clamd;
 
 #[derive(Clone, Copy, Default, ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -107,7 +107,7 @@ impl Options {
                 .iter()
                 .map(|text| range(text))
                 .collect::<Result<_>>()?,
-            clamd: self.clamd.or(file.clamd).as_deref().map(Scanner::parse).transpose()?,
+            clamd: self.clamd.or(file.clamd).as_deref().map(Clamd::parse).transpose()?,
             s3_instance_credentials: self
                 .s3_instance_credentials
                 .or(file.s3_instance_credentials)

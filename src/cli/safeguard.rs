@@ -12,9 +12,9 @@ use super::progress::Progress;
 use super::remarks::{count, files_and_bytes};
 use crate::app::{self, Attache, Config, OwnData, Setup};
 use crate::error::Result;
-use crate::files::usage;
-use crate::maintenance::backup::{self, Earlier};
-use crate::maintenance::verify::{self, Damage, Watcher};
+use crate::files::backup::Earlier;
+use crate::files::{Damage, Watcher, usage};
+use crate::maintenance::{backup, verify};
 
 #[derive(Args)]
 #[command(next_help_heading = None)]
@@ -79,7 +79,7 @@ pub(super) async fn backup(
     let app = Attache::open(config, Setup::Refused).await?;
     let terminal = Terminal::new("Backing up", output);
     let earlier = if rehash { Earlier::Rehash } else { Earlier::Trust };
-    let report = backup::make(&app.files, directory, earlier, &terminal).await?;
+    let report = backup::make(&app.db, &app.files, directory, earlier, &terminal).await?;
     let mut summary = format!(
         "{} holds {}. New: {}. Removed: {}. Left out, because they were erased meanwhile: {}.",
         directory.display(),
@@ -116,7 +116,7 @@ pub(super) async fn verify(
     let terminal = Terminal::new("Verifying", output);
     terminal.expect((app.db.read(usage::stored_bytes).await? as f64 * share) as u64);
     let options = verify::Options { share, bytes_per_second: (rate > 0).then_some(u64::from(rate) << 20) };
-    let report = verify::run(&app.files, options, &terminal).await?;
+    let report = verify::run(&app.db, &app.files, options, &terminal).await?;
     let summary =
         format!("Verified {}: {} damaged.", files_and_bytes(report.files, report.bytes), report.damaged);
     terminal.conclude(&report, &summary).map(|()| review_if(report.damaged > 0))

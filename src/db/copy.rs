@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tokio::sync::mpsc;
 
-use super::{Db, Row, Tx, Value, params, sqlite};
+use super::{Db, ReadTx, Row, Tx, Value, params, sqlite};
 use crate::error::{Error, Result};
 
 /// Few, since one row may hold a megabyte of a record's data.
@@ -22,7 +22,7 @@ type Page = (usize, Vec<Vec<Value<'static>>>);
 
 /// Read from a SQLite database, so that no list has to follow the migrations. Each table comes after
 /// those that it refers to.
-pub(crate) fn tables(tx: &Tx<'_>) -> Result<Vec<Table>> {
+pub(crate) fn tables(tx: &ReadTx<'_>) -> Result<Vec<Table>> {
     let names: Vec<String> =
         tx.all("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rowid", params![])?;
     let describe = |name: String| {
@@ -35,7 +35,7 @@ pub(crate) fn tables(tx: &Tx<'_>) -> Result<Vec<Table>> {
 }
 
 impl Table {
-    fn page(&self, tx: &Tx<'_>, after: &[Value<'_>]) -> Result<Vec<Vec<Value<'static>>>> {
+    fn page(&self, tx: &ReadTx<'_>, after: &[Value<'_>]) -> Result<Vec<Vec<Value<'static>>>> {
         let key = self.key.iter().map(|position| &*self.columns[*position]).collect::<Vec<_>>().join(", ");
         let rest = if after.is_empty() {
             String::new()
@@ -60,7 +60,12 @@ fn slots(count: usize) -> String {
 
 impl Db {
     /// Copies the tables as they are at one moment, all or nothing. `last` ends the target's transaction.
-    pub async fn copy_to(&self, target: &Db, tables: Vec<Table>, last: impl super::Body<()>) -> Result<()> {
+    pub async fn copy_to(
+        &self,
+        target: &Db,
+        tables: Vec<Table>,
+        last: impl super::Writing<()>,
+    ) -> Result<()> {
         // `None` is the end. Without it, the reader has failed.
         let (sender, mut pages) = mpsc::channel::<Option<Page>>(2);
         let same_tables = tables.clone();

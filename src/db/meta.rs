@@ -1,9 +1,9 @@
 //! Single facts about the deployment, such as the id it shares with its store.
 
-use super::{Tx, params};
+use super::{ReadTx, Tx, params};
 use crate::error::Result;
 
-pub(crate) fn get(tx: &Tx<'_>, key: &str) -> Result<Option<String>> {
+pub(crate) fn get(tx: &ReadTx<'_>, key: &str) -> Result<Option<String>> {
     tx.first("SELECT value FROM meta WHERE key = ?1", params![key])
 }
 

@@ -10,6 +10,9 @@ pub(crate) mod meta;
 mod migrate;
 mod postgres;
 pub(crate) mod sqlite;
+#[cfg(test)]
+mod tests;
+mod transaction;
 mod value;
 
 use std::path::Path;
@@ -18,6 +21,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
+pub(crate) use self::transaction::{ReadTx, Tx};
 pub(crate) use self::value::{FromRow, FromValue, Row, ToValue, Value, params, text_enum};
 use crate::clock::{SharedClock, Time};
 use crate::error::{Error, Result};
@@ -32,8 +36,6 @@ pub(crate) enum Dialect {
 pub(crate) enum Mode {
     /// Each statement sees the latest commit.
     Read,
-    /// The same, and so short that handing it to another thread would cost more.
-    Lookup,
     /// All statements see one moment.
     Snapshot,
     Write,
@@ -50,6 +52,10 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Runs `work` to its end even if the returned future is dropped.
     async fn run(&self, mode: Mode, work: Work) -> Result<()>;
+
+    /// Calls `read` on this thread, with a connection that fails rather than take long. A database
+    /// that has no such connection does nothing.
+    fn read_in_place(&self, _read: &mut dyn FnMut(&dyn Connection)) {}
 
     async fn empty_log(&self) -> Result<bool> {
         Ok(true)
@@ -97,28 +103,45 @@ impl Db {
         self.clock.new_id()
     }
 
-    pub async fn read<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
-        self.run(Mode::Read, body).await
+    pub fn read<T: Send + 'static>(&self, body: impl Reading<T>) -> impl Future<Output = Result<T>> {
+        self.run(Mode::Read, |tx| body(tx))
     }
 
-    /// For what an index finds within one record or path. On SQLite it runs on the calling thread.
-    pub async fn lookup<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
-        self.run(Mode::Lookup, body).await
+    /// For a read that is nearly always short. SQLite tries it on the calling thread, which saves two
+    /// wake-ups, and starts again on another if it turns out to be long.
+    pub async fn lookup<T: Send + 'static>(
+        &self,
+        body: impl Reading<T> + Fn(&ReadTx<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut outcome = None;
+        let mut attempt = |connection: &dyn Connection| {
+            let result = body(&Tx::new(connection, &*self.clock));
+            // Being cut short looks like a failure of the database, and a real one comes again.
+            outcome = Some(result).filter(|it| !it.as_ref().is_err_and(Error::is_ours));
+        };
+        self.driver.read_in_place(&mut attempt);
+        match outcome {
+            Some(result) => result,
+            None => self.read(body).await,
+        }
     }
 
     /// For several reads that must agree with each other.
-    pub async fn snapshot<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
-        self.run(Mode::Snapshot, body).await
+    pub fn snapshot<T: Send + 'static>(&self, body: impl Reading<T>) -> impl Future<Output = Result<T>> {
+        self.run(Mode::Snapshot, |tx| body(tx))
     }
 
     /// Durable when it returns `Ok`. An `Err` from the commit itself may still have committed.
-    pub async fn write<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
-        self.run(Mode::Write, body).await
+    pub fn write<T: Send + 'static>(&self, body: impl Writing<T>) -> impl Future<Output = Result<T>> {
+        self.run(Mode::Write, body)
     }
 
     /// For a change whose loss in a power cut is harmless.
-    pub async fn write_unsynced<T: Send + 'static>(&self, body: impl Body<T>) -> Result<T> {
-        self.run(Mode::WriteUnsynced, body).await
+    pub fn write_unsynced<T: Send + 'static>(
+        &self,
+        body: impl Writing<T>,
+    ) -> impl Future<Output = Result<T>> {
+        self.run(Mode::WriteUnsynced, body)
     }
 
     /// Moves SQLite's log into the database, which also drops its copies of deleted rows. PostgreSQL's
@@ -127,70 +150,25 @@ impl Db {
         self.driver.empty_log().await
     }
 
-    async fn run<T: Send + 'static>(&self, mode: Mode, body: impl Body<T>) -> Result<T> {
-        let (sender, mut answer) = oneshot::channel();
+    /// Not `async`, so that the compiler makes one future for each type of result and not for each call.
+    fn run<T: Send + 'static, B: Writing<T>>(&self, mode: Mode, body: B) -> impl Future<Output = Result<T>> {
+        let (sender, answer) = oneshot::channel();
         let clock = self.clock.clone();
         let work: Work = Box::new(move |connection| {
-            let value = body(&Tx { connection, now: clock.now(), clock })?;
-            let _ = sender.send(value);
+            let _ = sender.send(body(&Tx::new(connection, &*clock))?);
             Ok(())
         });
+        self.finish(mode, work, answer)
+    }
+
+    async fn finish<T>(&self, mode: Mode, work: Work, mut answer: oneshot::Receiver<T>) -> Result<T> {
         self.driver.run(mode, work).await?;
         answer.try_recv().map_err(Error::internal)
     }
 }
 
-pub(crate) trait Body<T>: FnOnce(&Tx<'_>) -> Result<T> + Send + 'static {}
+pub(crate) trait Reading<T>: FnOnce(&ReadTx<'_>) -> Result<T> + Send + 'static {}
+impl<T, F: FnOnce(&ReadTx<'_>) -> Result<T> + Send + 'static> Reading<T> for F {}
 
-impl<T, F: FnOnce(&Tx<'_>) -> Result<T> + Send + 'static> Body<T> for F {}
-
-pub(crate) struct Tx<'a> {
-    connection: &'a dyn Connection,
-    clock: SharedClock,
-    /// When the transaction began.
-    pub now: Time,
-}
-
-impl Tx<'_> {
-    /// Returns how many rows changed.
-    pub fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        self.connection.execute(sql, params)
-    }
-
-    /// For a change whose count nobody needs. PostgreSQL gets it with the next statement or the commit,
-    /// which saves a round trip, and any error comes from there.
-    pub fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        self.connection.submit(sql, params)
-    }
-
-    pub fn all<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
-        self.connection.query(sql, params)?.iter_mut().map(T::from_row).collect()
-    }
-
-    pub fn first<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Option<T>> {
-        self.connection.query(sql, params)?.first_mut().map(T::from_row).transpose()
-    }
-
-    /// For a query that always has a row, such as a count.
-    pub fn one<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<T> {
-        self.first(sql, params)?.ok_or_else(|| Error::internal("a query returned no row"))
-    }
-
-    pub fn exists(&self, sql: &str, params: &[Value<'_>]) -> Result<bool> {
-        Ok(!self.connection.query(sql, params)?.is_empty())
-    }
-
-    /// Waits for other transactions that lock the same name. For things that may have no row to lock.
-    pub fn lock(&self, name: &str) -> Result<()> {
-        self.connection.lock(name, false)
-    }
-
-    /// Waits only for `lock`, and only `lock` waits for it.
-    pub fn lock_shared(&self, name: &str) -> Result<()> {
-        self.connection.lock(name, true)
-    }
-
-    pub fn new_id(&self) -> Uuid {
-        self.clock.new_id()
-    }
-}
+pub(crate) trait Writing<T>: FnOnce(&Tx<'_>) -> Result<T> + Send + 'static {}
+impl<T, F: FnOnce(&Tx<'_>) -> Result<T> + Send + 'static> Writing<T> for F {}

@@ -1,57 +1,43 @@
-//! The one lifecycle beneath every holder. Only a restore and the SQL of tracked columns write
-//! bytes or change a state without it.
+//! The one lifecycle beneath every holder, and the only code that can reach the store. What it exports
+//! here is all that the rest of Attaché may ask of it.
 
-pub(crate) mod archive;
-mod batch;
-pub(crate) mod catalog;
-pub(crate) mod consume;
-mod counter;
-pub(crate) mod erase;
-mod file;
-mod holder;
-pub(crate) mod idempotency;
-mod import;
-mod intake;
-pub(crate) mod inventory;
-mod lease;
-mod origin;
-mod precondition;
+pub(crate) mod backup;
+mod cleanup;
+mod model;
+mod pairing;
 mod read;
-mod receive;
-pub(crate) mod resumable;
-mod save;
-mod scanner;
-pub(crate) mod settings;
+pub(crate) mod reconcile;
+mod rewind;
 mod settle;
-mod state;
-pub(crate) mod sweep;
-mod thumbnails;
-pub(crate) mod uploads;
-pub(crate) mod usage;
+mod storage;
+#[cfg(not(test))]
+mod store;
+/// The simulation plays one.
+#[cfg(test)]
+pub(crate) mod store;
+mod write;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use prometheus_client::metrics::counter::Counter;
-use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use self::batch::{Batch, Budget, Destination, Written};
-pub(crate) use self::consume::{Consumed, look_again, retry_dead_letter};
-pub(crate) use self::erase::Erased;
-pub(crate) use self::file::{COLUMNS, Fate, File, FileView, Verdict, find, ids, load, move_to_field, rename};
-pub(crate) use self::holder::{Holder, Mending, Reference, References};
-pub(crate) use self::import::Importer;
-pub(crate) use self::intake::{Announced, Chunks, Intake, Rules, Slot};
-pub(crate) use self::lease::{LEASE, any_live_lease, break_leases};
-pub(crate) use self::origin::{Origin, Stored};
-pub(crate) use self::precondition::Precondition;
-pub(crate) use self::read::Readable;
-pub(crate) use self::save::{Source, Wanted};
-pub(crate) use self::scanner::Scanner;
-pub(crate) use self::state::{Cause, State, attach, detach};
+pub use self::cleanup::Consumed;
+pub(crate) use self::cleanup::{Erased, Tally, held_now_or_earlier, look_again, retry_dead_letter};
+pub(crate) use self::model::{
+    COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, attach, catalog, detach,
+    detach_expired, find, give_up_staged, ids, inventory, load, move_to_field, rename, settings, usage,
+};
+pub(crate) use self::read::{Cached, Damage, Readable, Watcher, no_such_upload};
+pub(crate) use self::storage::Storage;
+pub(crate) use self::store::ByteStream;
+use self::store::SharedStore;
+use self::write::Leases;
+pub(crate) use self::write::{
+    Also, Announced, Answer, Batch, Chunks, Destination, IdempotencyKey, Incoming, Intake, OneFile, Rules,
+    Scanner, Sent, Slot, Slots, Writer, Written, any_live_lease, check_room, idempotency, the_one,
+};
 use crate::db::Db;
-use crate::store::SharedStore;
 
 /// How many rows one background transaction takes on.
 pub(crate) const BATCH: usize = 500;
@@ -59,50 +45,40 @@ pub(crate) const BATCH: usize = 500;
 /// statement costs SQLite a walk over the journal of those before it.
 pub(crate) const STATEMENT_ROWS: usize = 20_000;
 
+/// Clones share everything.
 #[derive(Clone)]
-pub(crate) struct Files(Arc<Parts>);
-
-pub(crate) struct Parts {
-    pub db: Db,
-    pub store: SharedStore,
-    pub holders: Vec<Box<dyn Holder>>,
+pub(crate) struct Files {
+    db: Db,
+    store: SharedStore,
+    holders: Holders,
+    scanner: Option<Arc<dyn Scanner>>,
     /// Work that a graceful stop waits for.
-    pub tasks: TaskTracker,
-    /// Files that cleanup found still in use and attached again.
-    pub repairs: Counter,
-    importer: Importer,
-    scanner: Option<Scanner>,
-    leases: lease::Leases,
-    decoders: Arc<Semaphore>,
+    tasks: TaskTracker,
+    leases: Arc<Leases>,
+    repairs: Counter,
 }
 
 impl Files {
     pub fn new(
         db: Db,
-        store: SharedStore,
-        holders: Vec<Box<dyn Holder>>,
-        importer: Importer,
-        scanner: Option<Scanner>,
+        storage: Storage,
+        holders: Holders,
+        scanner: Option<Arc<dyn Scanner>>,
+        tasks: TaskTracker,
     ) -> Self {
-        let (tasks, repairs, leases) = Default::default();
-        Self(Arc::new(Parts {
+        Self {
             db,
-            store,
+            store: storage.0,
             holders,
-            tasks,
-            repairs,
-            importer,
             scanner,
-            leases,
-            decoders: Semaphore::new(thumbnails::AT_ONCE).into(),
-        }))
+            tasks,
+            leases: Arc::default(),
+            repairs: Counter::default(),
+        }
     }
-}
 
-impl Deref for Files {
-    type Target = Parts;
-
-    fn deref(&self) -> &Parts {
-        &self.0
+    /// Counts the files that cleanup found still in use and attached again.
+    pub fn repairs(&self) -> Counter {
+        self.repairs.clone()
     }
 }

@@ -4,32 +4,34 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use super::{BATCH, COLUMNS, Fate, File, Files, load};
+use super::model::{COLUMNS, File, RightPlace, load};
+use super::{BATCH, Files};
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::store::{Move, Place};
+use crate::files::store::{Move, Place};
 
 /// A row that changes more often than this is being settled by whoever changes it.
 const ROUNDS: usize = 4;
 
 /// The files that could not be settled, each with its reason.
-pub(crate) type Unsettled = BTreeMap<Uuid, Error>;
+pub(super) type Unsettled = BTreeMap<Uuid, Error>;
 
 impl Files {
     /// Moves or purges each file's bytes as its row says, then reads the rows again in case one changed
     /// meanwhile. The rows given may be stale: only a purge cannot be undone, and its verdict is final.
-    pub async fn settle(&self, files: &[File]) -> Unsettled {
+    pub(super) async fn settle(&self, files: &[File]) -> Unsettled {
         let now = self.db.now();
-        let mut pending: Vec<(File, Fate)> =
-            files.iter().map(|file| (file.clone(), file.fate(now))).collect();
+        let mut pending: Vec<(File, RightPlace)> =
+            files.iter().map(|file| (file.clone(), file.right_place(now))).collect();
         let mut unsettled = Unsettled::new();
         for _ in 0..ROUNDS {
-            let done: BTreeMap<Uuid, Fate> = pending
+            let done: BTreeMap<Uuid, RightPlace> = pending
                 .iter()
-                .filter(|(_, fate)| *fate != Fate::Gone)
-                .map(|(file, fate)| (file.id, *fate))
+                .filter(|(_, right)| *right != RightPlace::Nowhere)
+                .map(|(file, right)| (file.id, *right))
                 .collect();
-            let moves: Vec<Move> = pending.iter().filter_map(|(file, fate)| move_for(file, *fate)).collect();
+            let moves: Vec<Move> =
+                pending.iter().filter_map(|(file, right)| move_for(file, *right)).collect();
             for (Move { key, .. }, outcome) in moves.iter().zip(self.store.carry_out(moves.clone()).await) {
                 match outcome {
                     Ok(true) => unsettled.remove(&key.file),
@@ -49,18 +51,16 @@ impl Files {
         unsettled
     }
 
-    async fn changed_since(&self, done: &BTreeMap<Uuid, Fate>) -> Result<Vec<(File, Fate)>> {
+    async fn changed_since(&self, done: &BTreeMap<Uuid, RightPlace>) -> Result<Vec<(File, RightPlace)>> {
         if done.is_empty() {
             return Ok(Vec::new());
         }
         let ids: Vec<Uuid> = done.keys().copied().collect();
-        let reload = move |tx: &Tx<'_>| Ok((load(tx, &ids)?, tx.now));
-        let (rows, now) =
-            if done.len() == 1 { self.db.lookup(reload).await? } else { self.db.read(reload).await? };
-        let fates = rows.into_iter().map(|file| (file.fate(now), file));
-        Ok(fates
-            .filter(|(fate, file)| done.get(&file.id) != Some(fate))
-            .map(|(fate, file)| (file, fate))
+        let (rows, now) = self.db.lookup(move |tx| Ok((load(tx, &ids)?, tx.now))).await?;
+        let places = rows.into_iter().map(|file| (file.right_place(now), file));
+        Ok(places
+            .filter(|(right, file)| done.get(&file.id) != Some(right))
+            .map(|(right, file)| (file, right))
             .collect())
     }
 
@@ -73,6 +73,36 @@ impl Files {
         // If this fails too, the marker is still there for reconciliation to find.
         let _ = self.db.write(move |tx| defer(tx, &ids)).await;
         false
+    }
+
+    /// Stops at the first sign of an outage, so that a silent store costs one timeout and not hundreds.
+    pub(super) async fn settle_unless_store_is_down(&self, files: &[File]) -> (Unsettled, Option<Error>) {
+        // A disk syncs once for all that it is given.
+        let between_probes = if self.store.has_markers() { BATCH } else { 32 };
+        let mut unsettled = Unsettled::new();
+        for (index, some) in files.chunks(between_probes).enumerate() {
+            let failures = self.settle(some).await;
+            let failed = !failures.is_empty();
+            unsettled.extend(failures);
+            if failed && let Err(error) = self.store.probe().await {
+                tracing::warn!(cause = %error, "cleanup waits for the store");
+                unsettled.extend(
+                    files.iter().skip((index + 1) * between_probes).map(|file| (file.id, error.clone())),
+                );
+                return (unsettled, Some(error));
+            }
+        }
+        (unsettled, None)
+    }
+
+    /// Removes the bytes of staged files that were given up. Cleanup would come to them after the grace
+    /// period, so this only frees the room sooner.
+    pub async fn purge_given_up(&self, files: Vec<Uuid>) {
+        if !files.is_empty()
+            && let Ok(rows) = self.db.read(move |tx| load(tx, &files)).await
+        {
+            self.settle_unless_store_is_down(&rows).await;
+        }
     }
 
     /// Tries again where bytes are known to be under the wrong name. Returns how many are now settled.
@@ -102,11 +132,11 @@ impl Files {
     }
 }
 
-fn move_for(file: &File, fate: Fate) -> Option<Move> {
-    let to = match fate {
-        Fate::Undecided => return None,
-        Fate::At(place) => Some(place),
-        Fate::Gone => None,
+fn move_for(file: &File, right: RightPlace) -> Option<Move> {
+    let to = match right {
+        RightPlace::Undecided => return None,
+        RightPlace::At(place) => Some(place),
+        RightPlace::Nowhere => None,
     };
     let purge_thumbnails = file.has_thumbnail() && matches!(to, None | Some(Place::Retired));
     Some(Move { key: file.key(), to, purge_thumbnails })

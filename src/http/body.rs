@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use ring::digest::Context;
 
 use super::digest;
-use super::extract::header_text;
+use super::headers::header_text;
 use crate::error::{Code, Result};
 use crate::files::Chunks;
 

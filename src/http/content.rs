@@ -17,9 +17,9 @@ use utoipa::{IntoParams, IntoResponses};
 use super::App;
 use super::extract::Query;
 use super::upload::Binary;
+use crate::delivery::{self, Archive};
 use crate::error::{Code, Error, Result};
 use crate::files::Readable;
-use crate::files::archive::Archive;
 use crate::media::thumbnail::{self, Shape};
 use crate::media::{self, disposition};
 
@@ -106,7 +106,7 @@ impl Download {
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
-        let image = self.app.files.thumbnail(&file, shape).await?;
+        let image = self.app.thumbnails.of(&file, shape).await?;
         response
             .header(header::CONTENT_TYPE, thumbnail::media_type(&image))
             .body(image.into())
@@ -119,12 +119,12 @@ impl Download {
             return response.body(Body::empty()).map_err(Error::internal);
         }
         let (response, range) = match self.range(&etag, file.size) {
-            Wanted::Whole => (response, 0..file.size),
-            Wanted::Part(range) => {
+            Portion::Whole => (response, 0..file.size),
+            Portion::Part(range) => {
                 let position = format!("bytes {}-{}/{}", range.start, range.end - 1, file.size);
                 (response.status(StatusCode::PARTIAL_CONTENT).header(header::CONTENT_RANGE, position), range)
             }
-            Wanted::PastTheEnd => {
+            Portion::PastTheEnd => {
                 let refusal =
                     Code::RangeNotSatisfiable.because(format!("The file has only {} bytes.", file.size));
                 return Ok(
@@ -154,13 +154,13 @@ impl Download {
         let bytes = if self.method == Method::HEAD {
             stream::empty().boxed()
         } else {
-            self.app.files.zip(archive).await?
+            delivery::zip(&self.app.files, archive).await?
         };
         Ok((headers, Body::from_stream(bytes)).into_response())
     }
 
     /// A server may ignore `Range`, and this one does when it is malformed or asks for several parts.
-    fn range(&self, etag: &ETag, size: u64) -> Wanted {
+    fn range(&self, etag: &ETag, size: u64) -> Portion {
         let changed = self.headers.contains_key(header::IF_RANGE)
             && self
                 .headers
@@ -169,18 +169,18 @@ impl Download {
         let header =
             self.headers.get(header::RANGE).and_then(|range| range.to_str().ok()).filter(|_| !changed);
         let Some(ranges) = header.and_then(|range| http_range_header::parse_range_header(range).ok()) else {
-            return Wanted::Whole;
+            return Portion::Whole;
         };
         match ranges.validate(size).as_deref() {
-            Ok([range]) => Wanted::Part(*range.start()..range.end() + 1),
+            Ok([range]) => Portion::Part(*range.start()..range.end() + 1),
             // A player asks for `0-` of any file, and an empty one must still be served.
-            Err(RangeUnsatisfiableError::Unsatisfiable) if size > 0 => Wanted::PastTheEnd,
-            _ => Wanted::Whole,
+            Err(RangeUnsatisfiableError::Unsatisfiable) if size > 0 => Portion::PastTheEnd,
+            _ => Portion::Whole,
         }
     }
 }
 
-enum Wanted {
+enum Portion {
     Whole,
     Part(Range<u64>),
     PastTheEnd,

@@ -2,19 +2,20 @@
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, Uri};
+use axum::http::{Method, Uri};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
 
 use super::App;
 use super::body::BodyReader;
+use super::headers::header_text;
 use crate::access::{Admin, BackEnd, Caller, Intent, Principal};
 use crate::areas::Area;
 use crate::error::{Code, Error, Result};
-use crate::files::Precondition;
-use crate::files::idempotency::IdempotencyKey;
+use crate::files::IdempotencyKey;
 use crate::json;
+use crate::precondition::Precondition;
 use crate::records::Target;
 
 macro_rules! extractor {
@@ -27,11 +28,6 @@ macro_rules! extractor {
             }
         }
     };
-}
-
-pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>> {
-    let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
-    text.map_err(|_| Code::Malformed.because(format!("The header {name} is not UTF-8.")).at(name))
 }
 
 /// The decoded segments of the route's pattern.

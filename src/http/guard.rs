@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::App;
-use super::extract::header_text;
+use super::headers::header_text;
 use crate::access::Principal;
 use crate::error::{Code, Result};
 

@@ -37,7 +37,7 @@ impl Metrics {
         registry.register(
             "repairs",
             "Files that cleanup found still in use and attached again",
-            files.repairs.clone(),
+            files.repairs(),
         );
         Self { registry, requests, durations }
     }

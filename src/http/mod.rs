@@ -6,6 +6,7 @@ mod digest;
 mod extract;
 mod form;
 mod guard;
+mod headers;
 mod metrics;
 mod observe;
 mod openapi;

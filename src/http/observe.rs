@@ -33,7 +33,7 @@ pub(super) async fn observe(State(app): State<App>, request: Request, next: Next
     } else {
         // A handler is dropped when its client leaves. A change has to run to its end.
         let change = blocking::own_thread_if_alone(next.run(request).instrument(span.clone()));
-        let outcome = app.files.tasks.spawn(change).await;
+        let outcome = app.tasks.spawn(change).await;
         outcome.unwrap_or_else(|error| Err(error.into())).into_response()
     };
 

@@ -54,7 +54,7 @@ impl IntoResponse for Error {
 }
 
 /// `status`, or 202 if the files are safe and served but not yet under their final names.
-pub(super) fn written(status: StatusCode, Written { answer, settled }: Written) -> Response {
+pub(super) fn written(status: StatusCode, Written { answer, settled }: Written<impl Serialize>) -> Response {
     (if settled { status } else { StatusCode::ACCEPTED }, Json(answer)).into_response()
 }
 

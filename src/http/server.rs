@@ -28,7 +28,7 @@ const LINGER_QUIET: Duration = Duration::from_secs(2);
 pub(crate) async fn serve(listener: TcpListener, router: Router, app: &Attache, stop: CancellationToken) {
     // Binding left room for 128. Listening again only changes that number.
     let _ = rustix::net::listen(&listener, BACKLOG);
-    let tasks = &app.files.tasks;
+    let tasks = &app.tasks;
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(app.config.header_timeout)

@@ -8,13 +8,13 @@ use jiff::fmt::rfc2822::DateTimePrinter;
 use uuid::Uuid;
 
 use super::body::BodyReader;
-use super::extract::header_text;
+use super::headers::header_text;
 use super::{App, tus_metadata};
 use crate::access::Caller;
 use crate::error::{Code, Error, Result};
 use crate::files::Slot;
-use crate::files::resumable::Progress;
 use crate::media::FileName;
+use crate::uploads::Progress;
 
 const VERSION: &str = "1.0.0";
 const BYTES: &str = "application/offset+octet-stream";
@@ -71,14 +71,14 @@ pub(super) async fn create(
     if !with_bytes && body.chunk().await?.is_some() {
         return Err(wrong_content_type());
     }
-    let mut progress = app.files.begin_resumable(&caller, name, length, slot).await?;
+    let mut progress = app.uploads.begin_resumable(&caller, name, length, slot).await?;
     // Without --public-url it is relative, which is right behind any proxy that keeps the path.
     let location = format!("{}/uploads/{}", caller.tenant_url(), progress.id);
     if with_bytes || length == 0 {
-        let appended = app.files.append(caller.clone(), progress.id, 0, body.remaining(), &mut body).await;
+        let appended = app.uploads.append(caller.clone(), progress.id, 0, body.remaining(), &mut body).await;
         if appended.is_err() {
             // The client never learns the URL, so it could neither resume nor cancel.
-            let _ = app.files.cancel_upload(caller, progress.id).await;
+            let _ = app.uploads.cancel(caller, progress.id).await;
         }
         progress = appended?;
     }
@@ -86,13 +86,16 @@ pub(super) async fn create(
 }
 
 pub(super) async fn append(app: &App, caller: Caller, id: Uuid, request: Request) -> Result<Response> {
-    app.files.progress(caller.clone(), id).await?;
+    app.uploads.progress(caller.clone(), id).await?;
     if !has_bytes(request.headers())? {
         return Err(wrong_content_type());
     }
     let offset = number(request.headers(), "Upload-Offset")?;
     let mut body = BodyReader::new(request, app.config.idle_timeout)?;
-    describe(StatusCode::NO_CONTENT, app.files.append(caller, id, offset, body.remaining(), &mut body).await?)
+    describe(
+        StatusCode::NO_CONTENT,
+        app.uploads.append(caller, id, offset, body.remaining(), &mut body).await?,
+    )
 }
 
 pub(super) fn describe(status: StatusCode, progress: Progress) -> Result<Response> {

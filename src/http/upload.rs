@@ -4,15 +4,19 @@ use async_trait::async_trait;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use bytes::Bytes;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::App;
 use super::body::BodyReader;
-use super::extract::{Query, header_text};
+use super::extract::Query;
 use super::form::Form;
+use super::headers::header_text;
+use crate::access::Caller;
 use crate::error::{Code, Error, Result};
-use crate::files::{Announced, Chunks, Intake, Origin, Stored};
+use crate::files::{Announced, Chunks, Incoming, Intake, Sent};
+use crate::ingest::{Source, SourcedFile};
 use crate::media::FileName;
 
 #[derive(Deserialize, IntoParams)]
@@ -34,8 +38,6 @@ pub(super) struct FileForm {
     file: Vec<Binary>,
 }
 
-pub(super) struct Sent(pub Box<dyn Intake>);
-
 impl FromRequest<App> for Sent {
     type Rejection = Error;
 
@@ -45,20 +47,20 @@ impl FromRequest<App> for Sent {
         let content_type = header_text(&parts.headers, "Content-Type")?.unwrap_or_default().to_owned();
         let body = BodyReader::new(Request::from_parts(parts, body), app.config.idle_timeout)?;
         if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {
-            return Ok(Self(Box::new(Whole { body, name: Some(name) })));
+            return Ok(Self::new(Whole { body, name: Some(name) }));
         }
         if name.is_some() {
             return Err(Code::Malformed
                 .because("A form names its own files. Send a form or `?name=`, not both.")
                 .at("name"));
         }
-        Ok(Self(Box::new(Form::new(body, &content_type)?)))
+        Ok(Self::new(Form::new(body, &content_type)?))
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct FromStored {
+pub(super) struct FromSource {
     /// Use this staged upload, and send no body.
     upload: Option<Uuid>,
     /// Copy this file, and send no body. A key may also name a deleted one that is still kept.
@@ -66,30 +68,32 @@ pub(super) struct FromStored {
 }
 
 /// For a route that also takes `?upload=` and `?copy=`.
-pub(super) enum SentOrStored {
+pub(super) enum SentOrSourced {
     Sent(Sent),
-    Stored(Stored, Option<FileName>),
+    Sourced(SourcedFile, Value),
 }
 
-impl SentOrStored {
-    pub fn origin(&mut self) -> Origin<'_> {
+impl SentOrSourced {
+    pub fn incoming(self, app: &App, caller: &Caller) -> Box<dyn Incoming> {
         match self {
-            Self::Sent(Sent(intake)) => Origin::Bytes(&mut **intake),
-            Self::Stored(source, name) => Origin::Stored { source: *source, name: name.clone() },
+            Self::Sent(sent) => Box::new(sent),
+            Self::Sourced(file, summary) => Box::new(app.ingest.sources(caller, vec![file], summary)),
         }
     }
 }
 
-impl FromRequest<App> for SentOrStored {
+impl FromRequest<App> for SentOrSourced {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
-        let Query(FromStored { upload, copy }) = Query::from_request_parts(&mut parts, app).await?;
+        let Query(FromSource { upload, copy }) = Query::from_request_parts(&mut parts, app).await?;
         let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
         let request = Request::from_parts(parts, body);
-        let Some(source) = upload.map(Stored::Upload).or(copy.map(Stored::Copy)) else {
-            return Sent::from_request(request, app).await.map(Self::Sent);
+        let (source, part, summary) = match (upload, copy) {
+            (Some(id), _) => (Source::Upload(id), "upload", json!({ "Upload": id })),
+            (None, Some(id)) => (Source::Copy(id, None), "copy", json!({ "Copy": id })),
+            (None, None) => return Sent::from_request(request, app).await.map(Self::Sent),
         };
         if upload.and(copy).is_some()
             || BodyReader::new(request, app.config.idle_timeout)?.chunk().await?.is_some()
@@ -97,7 +101,8 @@ impl FromRequest<App> for SentOrStored {
             return Err(Code::Malformed
                 .because("Send a body or name one file, by `?upload=` or `?copy=`, but not both."));
         }
-        Ok(Self::Stored(source, name.as_deref().map(FileName::uploaded).transpose()?))
+        let name = name.as_deref().map(FileName::uploaded).transpose()?;
+        Ok(Self::Sourced(SourcedFile { source, name, part: part.to_owned() }, summary))
     }
 }
 

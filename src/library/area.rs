@@ -3,13 +3,13 @@ use tokio::io::AsyncRead;
 use uuid::Uuid;
 
 use super::transfer::{Upload, the_item};
-use super::{Download, Error, File, Tenant, render};
+use super::{Download, Error, File, Tenant};
 use crate::access::Intent;
 use crate::app::Attache;
-use crate::areas::{self, Listing, NewFolder, Placement};
+use crate::areas::{self, EntryView, Listing, NewFolder, Placement};
 use crate::error::Result as Inner;
-use crate::files::Origin;
-use crate::page::Paging;
+
+use crate::page::{Page, Paging};
 
 /// A tree of folders and documents with a bin. A `parent` of `None` is its root.
 ///
@@ -48,6 +48,12 @@ pub struct Entry {
     pub file: Option<File>,
 }
 
+impl Entry {
+    fn of(EntryView { id, name, parent, file, .. }: EntryView) -> Self {
+        Self { id, name, parent, file: file.map(File::of) }
+    }
+}
+
 /// One page of a folder.
 #[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
@@ -62,10 +68,9 @@ impl Area {
     /// Makes a folder. A name that is taken is `name_taken`.
     pub async fn create_folder(&self, parent: Option<Uuid>, name: &str) -> Result<Entry, Error> {
         let folder = NewFolder { name: name.to_owned(), parent };
-        self.run(
-            Intent::Write,
-            |app, area| async move { render(app.areas.create_folder(area, folder).await?) },
-        )
+        self.run(Intent::Write, |app, area| async move {
+            app.areas.create_folder(area, folder).await.map(Entry::of)
+        })
         .await
     }
 
@@ -76,9 +81,9 @@ impl Area {
         name: &str,
         content: impl AsyncRead + Send + 'static,
     ) -> Result<Entry, Error> {
-        let (placement, mut upload) = (Placement::under(parent), Upload::new(name, content));
+        let (placement, mut upload) = (Placement::under(parent), Upload::send(name, content));
         self.run(Intent::Write, |app, area| async move {
-            the_item(app.areas.add_documents(area, placement, Origin::Bytes(&mut upload), None).await?)
+            the_item(app.areas.add_documents(area, placement, &mut upload, None, None).await?).map(Entry::of)
         })
         .await
     }
@@ -86,10 +91,10 @@ impl Area {
     /// The first page of a folder, or the one that `cursor` names.
     pub async fn list(&self, parent: Option<Uuid>, cursor: Option<String>) -> Result<Entries, Error> {
         let (listing, paging) = (Listing::of(parent), Paging { limit: None, cursor });
-        self.run(
-            Intent::Read,
-            |app, area| async move { render(app.areas.list(area, listing, paging).await?) },
-        )
+        self.run(Intent::Read, |app, area| async move {
+            let Page { items, next } = app.areas.list(area, listing, paging).await?.map(Entry::of);
+            Ok(Entries { items, next })
+        })
         .await
     }
 
@@ -108,8 +113,10 @@ impl Area {
 
     /// Brings an entry back to its folder, or to the root if that has gone.
     pub async fn restore(&self, entry: Uuid) -> Result<Entry, Error> {
-        self.run(Intent::Write, move |app, area| async move { render(app.areas.restore(area, entry).await?) })
-            .await
+        self.run(Intent::Write, move |app, area| async move {
+            Ok(Entry::of(app.areas.restore(area, entry).await?.entry))
+        })
+        .await
     }
 
     async fn run<T: Send + 'static, F: Future<Output = Inner<T>> + Send>(

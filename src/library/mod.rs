@@ -19,9 +19,9 @@ use crate::access::{Caller, Intent};
 use crate::app::config::{DatabaseLocation, StoreLocation};
 use crate::app::{self, AdminKey, Config, Setup};
 use crate::areas::retention::PurgeReport;
-use crate::files::Scanner;
+use crate::files::reconcile::{Options, ReconcileReport};
+use crate::ingest::Clamd;
 use crate::maintenance::cleanup::CleanupReport;
-use crate::maintenance::reconcile::{Options, ReconcileReport};
 use crate::{error as inner, http};
 
 /// How to open an [`Attache`]. Each option means what the flag of the same name does.
@@ -41,7 +41,7 @@ impl Builder {
 
     /// clamd's `HOST:PORT` or socket. Every new file then has to pass it.
     pub fn clamd(self, address: &str) -> Self {
-        self.with(|config| Scanner::parse(address).map(|it| config.clamd = Some(it)))
+        self.with(|config| Clamd::parse(address).map(|it| config.clamd = Some(it)))
     }
 
     /// Where clients reach [`Attache::router`], such as `/files` or `https://example.com/files`.
@@ -106,7 +106,7 @@ impl Attache {
 
     /// Compares the store with the database.
     pub async fn reconcile(&self) -> Result<ReconcileReport, Error> {
-        Ok(self.app.reconcile(Options::default(), &mut |_, _| {}).await?)
+        Ok(self.app.reconcile(Options::default(), &mut |_, _, _| {}).await?)
     }
 
     /// The whole HTTP API and the console, for an axum 0.8 application. `admin_key` is a secret of at
@@ -149,7 +149,7 @@ impl Tenant {
         call: impl FnOnce(app::Attache, Caller) -> F + Send + 'static,
     ) -> Result<T, Error> {
         let Self { attache, name } = self.clone();
-        let task = self.attache.app.files.tasks.spawn(async move {
+        let task = self.attache.app.tasks.spawn(async move {
             let caller = Caller::operator(&attache.app.db, &name, intent).await?;
             let outcome = call(attache.app.clone(), caller).await;
             drop(attache);
@@ -157,9 +157,4 @@ impl Tenant {
         });
         Ok(task.await.map_err(inner::Error::from)??)
     }
-}
-
-/// The public types are read from the HTTP door's answers, so the two cannot disagree.
-fn render<T: serde::de::DeserializeOwned>(view: impl serde::Serialize) -> inner::Result<T> {
-    Ok(serde_json::from_value(serde_json::to_value(view)?)?)
 }

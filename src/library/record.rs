@@ -2,7 +2,7 @@ use tokio::io::AsyncRead;
 use uuid::Uuid;
 
 use super::transfer::{Upload, the_item};
-use super::{Download, Error, File, Tenant, render};
+use super::{Download, Error, File, Tenant};
 use crate::access::Intent;
 use crate::app::Attache;
 use crate::error::Result as Inner;
@@ -24,9 +24,9 @@ impl Record {
         name: &str,
         content: impl AsyncRead + Send + 'static,
     ) -> Result<File, Error> {
-        let (field, mut upload) = (Some(field.to_owned()), Upload::new(name, content));
+        let (field, mut upload) = (Some(field.to_owned()), Upload::send(name, content));
         self.run(Intent::Write, |app, target| async move {
-            the_item(app.records.attach(target, field, &mut upload, None).await?)
+            the_item(app.records.attach(target, field, &mut upload, None).await?).map(File::of)
         })
         .await
     }
@@ -34,7 +34,7 @@ impl Record {
     /// Its files, field by field.
     pub async fn files(&self) -> Result<Vec<File>, Error> {
         self.run(Intent::Read, |app, target| async move {
-            app.records.get(target).await?.files().map(render).collect()
+            Ok(app.records.get(target).await?.files().cloned().map(File::of).collect())
         })
         .await
     }

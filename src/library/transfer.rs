@@ -13,10 +13,10 @@ use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::io::{ReaderStream, StreamReader};
 use uuid::Uuid;
 
-use super::render;
 use crate::error::{Code, Error, Result};
-use crate::files::{Announced, Chunks, Files, Intake, Readable, Written};
+use crate::files::{Announced, Chunks, FileView, Files, Intake, Readable, Sent, Written};
 use crate::media::FileName;
+use crate::page::Items;
 
 const CHUNK: usize = 256 * 1024;
 
@@ -38,6 +38,12 @@ pub struct File {
     pub field: Option<String>,
 }
 
+impl File {
+    pub(super) fn of(FileView { id, name, media_type, size, blake3, field, .. }: FileView) -> Self {
+        Self { id, name, media_type, size, blake3, field }
+    }
+}
+
 /// A file's bytes, to be read with [`AsyncRead`].
 pub struct Download {
     file: File,
@@ -52,7 +58,7 @@ impl Download {
 
     pub(super) async fn of(files: &Files, file: Readable) -> Result<Self> {
         let bytes = files.read(&file, 0..file.size).await?.map_err(io::Error::other);
-        Ok(Self { file: render(file.view())?, bytes: StreamReader::new(Box::pin(bytes)) })
+        Ok(Self { file: File::of(file.view()), bytes: StreamReader::new(Box::pin(bytes)) })
     }
 }
 
@@ -73,8 +79,11 @@ pub(super) struct Upload {
 }
 
 impl Upload {
-    pub fn new(name: &str, content: impl AsyncRead + Send + 'static) -> Self {
-        Self { name: Some(name.to_owned()), bytes: Box::pin(ReaderStream::with_capacity(content, CHUNK)) }
+    pub fn send(name: &str, content: impl AsyncRead + Send + 'static) -> Sent {
+        Sent::new(Self {
+            name: Some(name.to_owned()),
+            bytes: Box::pin(ReaderStream::with_capacity(content, CHUNK)),
+        })
     }
 }
 
@@ -98,6 +107,6 @@ impl Intake for Upload {
 }
 
 /// What an upload has made.
-pub(super) fn the_item<T: serde::de::DeserializeOwned>(written: Written) -> Result<T> {
-    render(written.answer["items"].get(0).ok_or_else(|| Error::internal("an upload made no file"))?)
+pub(super) fn the_item<T>(written: Written<Items<T>>) -> Result<T> {
+    written.new_answer()?.items.pop().ok_or_else(|| Error::internal("an upload made no file"))
 }

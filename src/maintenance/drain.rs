@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::reconcile::{self, Options, ReconcileReport};
 use super::replicas;
+use crate::db::Db;
 use crate::error::Result;
+use crate::files::reconcile::{self, Options, ReconcileReport};
 use crate::files::{Files, any_live_lease};
 
 #[derive(Debug, Serialize)]
@@ -16,13 +17,13 @@ pub(crate) struct DrainReport {
     pub counts: ReconcileReport,
 }
 
-pub(crate) async fn run(files: &Files, alone: bool) -> Result<DrainReport> {
-    let counts = reconcile::run(files, Options { alone, ..Options::default() }, &mut |_, _| {}).await?;
+pub(crate) async fn run(db: &Db, files: &Files, alone: bool) -> Result<DrainReport> {
+    let counts = reconcile::run(files, Options { alone, ..Options::default() }, &mut |_, _, _| {}).await?;
     // A directory's lock knows at once. For a bucket, only heartbeats and leases can tell.
-    let writers_live = if files.store.has_markers() {
+    let writers_live = if files.is_on_disk() {
         !alone
     } else {
-        files.db.read(|tx| Ok(replicas::count(tx)? > 0 || any_live_lease(tx)?)).await?
+        db.read(|tx| Ok(replicas::count(tx)? > 0 || any_live_lease(tx)?)).await?
     };
     Ok(DrainReport { drained: !writers_live && counts.failed == 0, writers_live, counts })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(15);
@@ -21,10 +21,10 @@ pub(crate) fn leave(tx: &Tx<'_>, replica: Uuid) -> Result<()> {
     tx.submit("DELETE FROM replicas WHERE id = ?1", params![replica])
 }
 
-pub(super) fn forget_dead(tx: &Tx<'_>) -> Result<()> {
+pub(crate) fn forget_dead(tx: &Tx<'_>) -> Result<()> {
     tx.submit("DELETE FROM replicas WHERE seen_at < ?1", params![tx.now - SILENT_TOO_LONG])
 }
 
-pub(super) fn count(tx: &Tx<'_>) -> Result<u64> {
+pub(super) fn count(tx: &ReadTx<'_>) -> Result<u64> {
     tx.one("SELECT COUNT(*) FROM replicas WHERE seen_at >= ?1", params![tx.now - SILENT_TOO_LONG])
 }

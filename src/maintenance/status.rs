@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::jobs::{self, LastRun};
 use super::replicas;
 use crate::alarms::{self, Alarm};
 use crate::clock::Time;
-use crate::db::Tx;
+use crate::db::ReadTx;
 use crate::error::Result;
 use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage::{self, Usage};
 use crate::files::{State, inventory};
+use crate::jobs::{self, LastRun};
 use crate::settings::Settings;
 use crate::tenants::Tenant;
 
@@ -31,7 +31,7 @@ pub(crate) struct Status {
     pub replicas: u64,
 }
 
-pub(crate) fn of_deployment(tx: &Tx<'_>) -> Result<Status> {
+pub(crate) fn of_deployment(tx: &ReadTx<'_>) -> Result<Status> {
     let (files, alarms) = (inventory::count_by_state(tx)?, alarms::list(tx)?);
     let dead_letters = files.get(State::Failed.name()).copied().unwrap_or_default();
     let needs_review = dead_letters > 0 || !alarms.is_empty();
@@ -65,7 +65,7 @@ struct Progress {
 }
 
 pub(crate) fn of_tenant(
-    tx: &Tx<'_>,
+    tx: &ReadTx<'_>,
     Tenant { id, name, created_at, erasing_since, .. }: Tenant,
 ) -> Result<TenantStatus> {
     let erasing = erasing_since.map(|since| {

@@ -8,12 +8,10 @@ use serde::Serialize;
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::jobs;
-use crate::db::Tx;
-use crate::error::{Code, Error, Result};
-use crate::files::{self, BATCH, Fate, File, Files, inventory};
-use crate::store::Place;
-use crate::{alarms, failpoint};
+use crate::db::{Db, Tx};
+use crate::error::{Code, Result};
+use crate::files::{self, BATCH, File, Files, Watcher, inventory};
+use crate::{alarms, failpoint, jobs};
 
 const JOB: &str = "verify";
 /// What a small file counts for against the rate, since it costs the disk a seek all the same.
@@ -26,28 +24,6 @@ pub(crate) struct Options {
     pub bytes_per_second: Option<u64>,
 }
 
-/// A file whose bytes are missing, unreadable, or not what they were.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct Damage {
-    pub file: Uuid,
-    pub holder: Option<String>,
-    /// In the store.
-    pub path: String,
-    pub reason: String,
-}
-
-impl Damage {
-    pub(super) fn of(file: &File, error: Error) -> Self {
-        let place = if let Fate::At(place) = file.fate(file.changed_at) { place } else { Place::Live };
-        Self {
-            file: file.id,
-            holder: file.holder.clone(),
-            path: file.key().path(place),
-            reason: error.detail,
-        }
-    }
-}
-
 #[derive(Debug, Default, Clone, Copy, Serialize)]
 pub(crate) struct VerifyReport {
     pub files: u64,
@@ -55,33 +31,27 @@ pub(crate) struct VerifyReport {
     pub damaged: u64,
 }
 
-/// Hears of the files and bytes that are done, and of each damaged file.
-pub(crate) trait Watcher: Sync {
-    fn expect(&self, bytes: u64);
-    fn advance(&self, files: u64, bytes: u64);
-    fn damage(&self, damage: &Damage);
-}
-
-pub(crate) async fn run(files: &Files, options: Options, watcher: &dyn Watcher) -> Result<VerifyReport> {
+pub(crate) async fn run(
+    db: &Db,
+    files: &Files,
+    options: Options,
+    watcher: &dyn Watcher,
+) -> Result<VerifyReport> {
     let (mut report, mut after, lottery) = (VerifyReport::default(), Uuid::nil(), RandomState::new());
     failpoint::hit("verify.started").await?;
     let mut pace = Pace { bytes_per_second: options.bytes_per_second, free_at: Instant::now() };
     loop {
-        let mut ids = files.db.read(move |tx| inventory::with_bytes(tx, after, BATCH)).await?;
+        let mut ids = db.read(move |tx| inventory::with_bytes(tx, after, BATCH)).await?;
         let Some(&last) = ids.last() else { break };
         after = last;
         ids.retain(|id| lottery.hash_one(id) as f64 <= options.share * u64::MAX as f64);
-        for file in
-            files.db.read(move |tx| files::load(tx, &ids)).await?.iter().filter(|it| it.must_have_bytes())
-        {
+        for file in db.read(move |tx| files::load(tx, &ids)).await?.iter().filter(|it| it.must_have_bytes()) {
             match read_back(files, file, &mut pace, watcher).await {
                 Ok(()) => {}
                 Err(error) if error.code == Code::NotFound => continue,
                 Err(error) => {
-                    // A store that is down has no damaged files.
-                    files.store.identity().await?;
+                    watcher.damage(&files.damage(file, error).await?);
                     report.damaged += 1;
-                    watcher.damage(&Damage::of(file, of_one_file(error)?));
                 }
             }
             (report.files, report.bytes) = (report.files + 1, report.bytes + file.size);
@@ -97,23 +67,15 @@ pub(crate) async fn run(files: &Files, options: Options, watcher: &dyn Watcher) 
         decisive.then(|| alarms::set(tx, JOB, alarm.as_deref())).transpose()?;
         jobs::record(tx, JOB, &report)
     };
-    files.db.write(record).await.map(|()| report)
-}
-
-/// Passes on an error that is about one file's bytes, and fails with any other.
-pub(super) fn of_one_file(error: Error) -> Result<Error> {
-    match error.code {
-        Code::BytesMissing | Code::BytesDamaged | Code::UnsafePath | Code::StoreUnavailable => Ok(error),
-        _ => Err(error),
-    }
+    db.write(record).await.map(|()| report)
 }
 
 async fn read_back(files: &Files, file: &File, pace: &mut Pace, watcher: &dyn Watcher) -> Result<()> {
     pace.spend(LEAST_COST.saturating_sub(file.size)).await;
-    let mut bytes = files.read_verified(file).await?;
-    while let Some(chunk) = bytes.try_next().await? {
-        watcher.advance(0, chunk.len() as u64);
-        pace.spend(chunk.len() as u64).await;
+    let mut chunks = files.verify(file).await?;
+    while let Some(length) = chunks.try_next().await? {
+        watcher.advance(0, length);
+        pace.spend(length).await;
     }
     Ok(())
 }

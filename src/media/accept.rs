@@ -2,7 +2,8 @@
 
 use file_format::FileFormat;
 
-use super::detect::{COMPOUND_FILES, UNKNOWN, canonical, has_spellings};
+use super::detect::{COMPOUND_FILES, UNKNOWN};
+use super::spellings::{canonical, has_spellings};
 use super::text::{is_plain_text_type, is_xml_type};
 use crate::error::{Code, Result};
 

@@ -5,6 +5,7 @@ mod detect;
 pub(crate) mod disposition;
 pub(crate) mod name;
 mod sample;
+mod spellings;
 mod text;
 pub(crate) mod thumbnail;
 

@@ -5,7 +5,7 @@ use quick_xml::events::Event;
 
 use std::borrow::Cow;
 
-use super::detect::canonical;
+use super::spellings::canonical;
 
 /// `None` if the bytes are not text.
 pub(super) fn detect(head: &[u8], extension: &str) -> Option<&'static str> {

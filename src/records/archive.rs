@@ -4,15 +4,15 @@ use futures_util::{StreamExt, stream};
 
 use super::record::Record;
 use super::{Records, Target};
-use crate::access::Right;
+use crate::access::to;
+use crate::delivery::{Archive, Member};
 use crate::error::Result;
 use crate::files::Readable;
-use crate::files::archive::{Archive, Member};
 
 impl Records {
     pub async fn archive(&self, target: Target) -> Result<Archive> {
-        let (permit, name) = (target.permit(Right::Read)?, format!("{}-{}", target.kind, target.id));
-        let record = self.files.db.read(move |tx| Record::load(tx, &target)).await?;
+        let (permit, name) = (target.permit::<to::Read>()?, format!("{}-{}", target.kind, target.id));
+        let record = self.db.read(move |tx| Record::load(tx, &target)).await?;
         let mut members = Vec::new();
         for (field, files) in record.fields.into_iter().filter(|(field, _)| permit.covers_field(field)) {
             let newest = files.iter().map(|file| file.created_at).max();

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use super::edit::Edit;
 use super::read::view_file;
 use super::record::Record;
 use super::types::Schema;
 use super::{Records, Target};
-use crate::access::{Permit, Right};
-use crate::db::Tx;
+use crate::access::{InScope, Permit, Right, to};
+use crate::db::{ReadTx, Tx};
 use crate::error::Result;
-use crate::files::idempotency::IdempotencyKey;
 use crate::files::{
-    self, Announced, Batch, Budget, Cause, Destination, File, Intake, Precondition, Rules, Written,
+    self, Also, Destination, File, FileView, IdempotencyKey, Rules, Sent, Slot, Slots, Writer, Written,
 };
 use crate::page::Items;
+use crate::precondition::Precondition;
 use crate::settings::Settings;
 
 pub(crate) const DEFAULT_FIELD: &str = "file";
@@ -31,100 +32,118 @@ impl Records {
         &self,
         target: Target,
         field: Option<String>,
-        intake: &mut dyn Intake,
+        sent: &mut Sent,
         key: Option<IdempotencyKey>,
-    ) -> Result<Written> {
-        self.add(target, field, intake, key, WhenFull::Replace, |_, _| Ok(())).await
+    ) -> Result<Written<Items<FileView>>> {
+        self.add(target, field, sent, key, WhenFull::Replace, None).await
     }
 
-    /// Like `attach`, but it never replaces a file. `also` runs last in the same transaction.
-    pub async fn append(
-        &self,
-        target: Target,
-        field: String,
-        intake: &mut dyn Intake,
-        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
-    ) -> Result<Written> {
-        self.add(target, Some(field), intake, None, WhenFull::Refuse, also).await
+    /// Like `attach`, but it never replaces a file.
+    pub async fn append(&self, target: Target, field: String, sent: &mut Sent, also: Also) -> Result<()> {
+        self.add(target, Some(field), sent, None, WhenFull::Refuse, Some(also)).await.map(drop)
     }
 
     /// What each file has to pass, if `append` has room for `count` of them.
     pub async fn rules_to_append(&self, target: Target, field: String, count: usize) -> Result<Rules> {
-        let permit = target.permit(Right::Write)?;
-        let look = move |tx: &Tx<'_>| {
+        let permit = target.permit::<to::Write>()?;
+        let look = move |tx: &ReadTx<'_>| {
             let ((record, schema), settings) =
                 (Record::preview(tx, &target)?, Settings::load(tx, permit.tenant())?);
             make_room(&permit, &record, &schema, &settings, &vec![field.clone(); count], WhenFull::Refuse)?;
             Ok(schema.slot(&field)?.rules)
         };
-        self.files.db.read(look).await
+        self.db.read(look).await
     }
 
     async fn add(
         &self,
         target: Target,
         field: Option<String>,
-        intake: &mut dyn Intake,
+        sent: &mut Sent,
         key: Option<IdempotencyKey>,
         when_full: WhenFull,
-        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
-    ) -> Result<Written> {
-        let permit = target.permit(Right::Write)?;
-        let mut early = target.clone();
+        also: Option<Also>,
+    ) -> Result<Written<Items<FileView>>> {
+        let permit = target.permit::<to::Write>()?;
+        let (writer, mut early) = (Writer::to(&permit), target.clone());
         if key.is_some() {
             // A repeat must get its first answer, although that attempt has changed the ETag.
             early.precondition = Precondition::default();
         }
-        let preview = self
-            .files
-            .db
-            .lookup(move |tx| Ok((Record::preview(tx, &early)?, Budget::load(tx, early.caller.tenant())?)));
-        let ((record, schema), budget) = preview.await?;
-        let settings = budget.settings.clone();
-        let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
-
-        // Which of them the form replaces is known only at its end, so the early check allows for all.
-        let single = |held: &String| {
-            field.as_ref().is_none_or(|field| field == held)
-                && schema.rules(held).is_ok_and(|rules| rules.max_files == Some(1))
-        };
-        batch.credit(
-            record.files().filter(|file| file.field.as_ref().is_some_and(single)).map(|file| file.size).sum(),
-        );
-
-        let (early_permit, early_settings, mut fields) = (permit.clone(), settings.clone(), Vec::new());
-        let admit = move |announced: &Announced| {
-            let part = announced.part.as_deref().map(|part| part.strip_suffix("[]").unwrap_or(part));
-            let field = field.as_deref().or(part.filter(|part| !part.is_empty())).unwrap_or(DEFAULT_FIELD);
-            early_permit.require_field(field)?;
-            let slot = schema.slot(field)?;
-            fields.push(field.to_owned());
-            make_room(&early_permit, &record, &schema, &early_settings, &fields, when_full)?;
-            Ok(slot)
-        };
-
-        batch
-            .upload(intake, key, admit, move |tx, new| {
-                let (record, schema) = Record::lock(tx, &target)?;
-                let fields: Vec<String> = new.iter().filter_map(|file| file.field.clone()).collect();
-                let replaced =
-                    files::ids(&make_room(&permit, &record, &schema, &settings, &fields, when_full)?);
-                let actor = permit.actor();
-                record.unlink(tx, &replaced)?;
-                files::detach(tx, &replaced, Cause::new(&actor, "replaced"))?;
-                fields.iter().zip(new).try_for_each(|(field, file)| record.link(tx, field, file.id))?;
-                files::attach(tx, &files::ids(new), Cause::new(&actor, "uploaded"))?;
-                record.touch(tx)?;
-                also(tx, new)?;
-                Ok(Items { items: new.iter().map(|file| view_file(&permit, file)).collect() })
+        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+            let (record, schema) = Record::preview(tx, &early)?;
+            let (target, permit, field, also) = (target.clone(), permit.clone(), field.clone(), also.clone());
+            Ok(Attaching {
+                target,
+                permit,
+                field,
+                when_full,
+                also,
+                record,
+                schema,
+                settings: settings.clone(),
+                admitted: Vec::new(),
             })
-            .await
+        };
+        self.files.write(writer, sent, key, check).await
+    }
+}
+
+struct Attaching {
+    target: Target,
+    permit: Permit<to::Write>,
+    field: Option<String>,
+    when_full: WhenFull,
+    also: Option<Also>,
+    /// As they were before the first byte.
+    record: Record,
+    schema: Schema,
+    settings: Settings,
+    /// The field of each file so far.
+    admitted: Vec<String>,
+}
+
+impl Slots for Attaching {
+    fn admit(&mut self, part: Option<&str>) -> Result<Slot> {
+        let part = part.map(|part| part.strip_suffix("[]").unwrap_or(part));
+        let field = self.field.as_deref().or(part.filter(|part| !part.is_empty())).unwrap_or(DEFAULT_FIELD);
+        self.permit.require_field(field)?;
+        let slot = self.schema.slot(field)?;
+        self.admitted.push(field.to_owned());
+        make_room(&self.permit, &self.record, &self.schema, &self.settings, &self.admitted, self.when_full)?;
+        Ok(slot)
+    }
+}
+
+impl Destination for Attaching {
+    type Answer = Items<FileView>;
+
+    /// Which of the single files a form replaces is known only at its end, so this allows for all.
+    fn frees(&self) -> u64 {
+        let single = |held: &String| {
+            self.field.as_ref().is_none_or(|field| field == held)
+                && self.schema.rules(held).is_ok_and(|rules| rules.max_files == Some(1))
+        };
+        self.record.files().filter(|file| file.field.as_ref().is_some_and(single)).map(|file| file.size).sum()
+    }
+
+    fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<FileView>> {
+        let Self { target, permit, settings, admitted, .. } = &self;
+        let (record, schema) = Edit::lock(tx, permit, target)?;
+        let replaced = files::ids(&make_room(permit, &record, &schema, settings, admitted, self.when_full)?);
+        record.unlink(&replaced)?;
+        files::detach(tx, permit, &replaced, "replaced")?;
+        admitted.iter().zip(new).try_for_each(|(field, file)| record.link(field, file.id))?;
+        files::attach(tx, permit, &files::ids(new), "uploaded")?;
+        record.touch()?;
+        self.also.iter().try_for_each(|also| also(tx, new))?;
+        Ok(Items { items: new.iter().map(|file| view_file(permit, file)).collect() })
     }
 }
 
 /// Checks that one new file fits into each of `fields`, and returns the files that they replace.
 fn make_room(
-    permit: &Permit,
+    permit: &InScope,
     record: &Record,
     schema: &Schema,
     settings: &Settings,

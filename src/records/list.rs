@@ -6,8 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::record::Record;
 use super::types::Schema;
 use super::{RecordView, Records};
-use crate::access::{Caller, Owner, Permit, Reach, Right};
-use crate::db::{Tx, params};
+use crate::access::{Caller, InScope, Owner, Reach, Right, to};
+use crate::db::{ReadTx, params};
 use crate::error::{Code, Result};
 use crate::label;
 use crate::page::{Page, Paging};
@@ -51,7 +51,7 @@ impl RecordFilter {
     }
 
     /// A field outside the permit counts as empty, so a filter tells nothing about it.
-    fn matches(&self, permit: &Permit, record: &Record) -> bool {
+    fn matches(&self, permit: &InScope, record: &Record) -> bool {
         let present = |field: &String| permit.covers_field(field) && record.fields.contains_key(field);
         self.has.iter().all(present) && !self.lacks.iter().any(present)
     }
@@ -61,7 +61,7 @@ impl Records {
     pub async fn types_in_use(&self, caller: Caller, paging: Paging) -> Result<Page<TypeInUse>> {
         let reach = caller.reach(&["records"])?;
         caller.require(Right::Read)?;
-        let list = move |tx: &Tx<'_>| {
+        let list = move |tx: &ReadTx<'_>| {
             let (mut types, mut after) = (Vec::new(), paging.after::<String>()?.unwrap_or_default());
             // One step along the index per type, however many records each has.
             while types.len() < paging.rows_to_fetch()?
@@ -76,7 +76,7 @@ impl Records {
             }
             paging.page(types, |kind| kind.r#type.clone())
         };
-        self.files.db.read(list).await
+        self.db.read(list).await
     }
 
     pub async fn list(
@@ -89,7 +89,7 @@ impl Records {
         let reach = caller.reach(&["records", &kind])?;
         caller.require(Right::Read)?;
         filter.check()?;
-        let list = move |tx: &Tx<'_>| {
+        let list = move |tx: &ReadTx<'_>| {
             let (schema, after) = (Schema::load(tx, &kind)?, paging.after::<String>()?.unwrap_or_default());
             let mut ids = match &reach {
                 _ if !filter.id.is_empty() => filter.id.clone(),
@@ -103,7 +103,7 @@ impl Records {
                 && let Some(ids) = batches.next()
             {
                 for record in Record::load_many(tx, caller.tenant(), &kind, ids)? {
-                    let permit = caller.permit(Owner::record(&kind, &record.id)?, Right::Read)?;
+                    let permit = caller.permit::<to::Read>(Owner::record(&kind, &record.id)?)?;
                     if filter.matches(&permit, &record) {
                         weight += record.weight();
                         visible.push((permit, record));
@@ -114,12 +114,12 @@ impl Records {
                 .page_cut_short(visible, batches.len() > 0, |(_, record)| record.id.clone())?
                 .try_map(|(permit, record)| record.view(&permit, &schema))
         };
-        self.files.db.snapshot(list).await
+        self.db.snapshot(list).await
     }
 }
 
 fn matching_ids(
-    tx: &Tx<'_>,
+    tx: &ReadTx<'_>,
     caller: &Caller,
     kind: &str,
     filter: &RecordFilter,

@@ -3,6 +3,7 @@
 mod archive;
 mod attach;
 mod change;
+mod edit;
 mod holder;
 mod list;
 mod read;
@@ -16,9 +17,12 @@ pub(crate) use self::holder::RecordHolder;
 pub(crate) use self::list::{RecordFilter, TypeInUse};
 pub(crate) use self::read::RecordView;
 pub(crate) use self::save::Save;
-use crate::access::{Caller, Owner, Permit, Right};
+use crate::access::{Caller, Needs, Owner, Permit};
+use crate::db::Db;
 use crate::error::Result;
-use crate::files::{Files, Precondition};
+use crate::files::Files;
+use crate::ingest::Ingest;
+use crate::precondition::Precondition;
 use crate::settings::{Kind, Setting};
 
 pub(crate) const FILES_PER_RECORD: Setting = Setting {
@@ -31,12 +35,14 @@ pub(crate) const FILES_PER_RECORD: Setting = Setting {
 
 #[derive(Clone)]
 pub(crate) struct Records {
+    db: Db,
     files: Files,
+    ingest: Ingest,
 }
 
 impl Records {
-    pub fn new(files: Files) -> Self {
-        Self { files }
+    pub fn new(db: Db, files: Files, ingest: Ingest) -> Self {
+        Self { db, files, ingest }
     }
 }
 
@@ -51,7 +57,7 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub fn permit(&self, right: Right) -> Result<Permit> {
-        self.caller.permit(Owner::record(&self.kind, &self.id)?, right)
+    pub fn permit<R: Needs>(&self) -> Result<Permit<R>> {
+        self.caller.permit(Owner::record(&self.kind, &self.id)?)
     }
 }

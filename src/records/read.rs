@@ -10,8 +10,8 @@ use uuid::Uuid;
 use super::record::Record;
 use super::types::{FieldRules, Schema};
 use super::{Records, Target};
-use crate::access::{Permit, Right};
-use crate::db::{Tx, params};
+use crate::access::{InScope, to};
+use crate::db::{ReadTx, params};
 use crate::error::{Error, Result};
 use crate::files::{self, File, FileView, Readable};
 use crate::label;
@@ -49,7 +49,7 @@ impl RecordView {
 
 impl Record {
     /// A permit for some fields shows those alone, and no data.
-    pub fn view(&self, permit: &Permit, schema: &Schema) -> Result<RecordView> {
+    pub fn view(&self, permit: &InScope, schema: &Schema) -> Result<RecordView> {
         let declared = schema.fields.iter().flat_map(BTreeMap::keys);
         let fields =
             declared.chain(self.fields.keys()).filter(|field| permit.covers_field(field)).map(|field| {
@@ -76,11 +76,11 @@ impl Record {
     }
 }
 
-pub(super) fn view_file(permit: &Permit, file: &File) -> FileView {
+pub(super) fn view_file(permit: &InScope, file: &File) -> FileView {
     file.served_at(permit, format_args!("files/{}", file.id))
 }
 
-fn held_file(tx: &Tx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {
+fn held_file(tx: &ReadTx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {
     let sql = format!(
         "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
          WHERE r.file_id = ?1 AND r.tenant_id = ?2 AND r.type = ?3 AND r.record_id = ?4",
@@ -91,26 +91,25 @@ fn held_file(tx: &Tx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {
 
 impl Records {
     pub async fn get(&self, target: Target) -> Result<RecordView> {
-        let permit = target.permit(Right::Read)?;
-        self.files
-            .db
+        let permit = target.permit::<to::Read>()?;
+        self.db
             .snapshot(move |tx| Record::load(tx, &target)?.view(&permit, &Schema::load(tx, &target.kind)?))
             .await
     }
 
     pub async fn open(&self, target: Target, file: Uuid) -> Result<Readable> {
-        let permit = target.permit(Right::Read)?;
-        let file = self.files.db.lookup(move |tx| held_file(tx, &target, file)).await?;
+        let permit = target.permit::<to::Read>()?;
+        let file = self.db.lookup(move |tx| held_file(tx, &target, file)).await?;
         Readable::new(&permit, file.ok_or_else(Error::not_found)?)
     }
 
     pub async fn describe(&self, target: Target, file: Uuid) -> Result<FileView> {
-        let permit = target.permit(Right::Read)?;
+        let permit = target.permit::<to::Read>()?;
         Ok(view_file(&permit, &*self.open(target, file).await?))
     }
 
     pub async fn open_first(&self, target: Target, field: &str) -> Result<Readable> {
-        let permit = target.permit(Right::Read)?;
+        let permit = target.permit::<to::Read>()?;
         let sql = format!(
             "SELECT {} FROM record_files r JOIN files f ON f.id = r.file_id
              WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id = ?3 AND r.field = ?4
@@ -119,8 +118,9 @@ impl Records {
         );
         let field =
             label::check("field", field).map(|()| field.to_owned()).map_err(|_| Error::not_found())?;
-        let first =
-            move |tx: &Tx<'_>| tx.first(&sql, params![target.caller.tenant(), target.kind, target.id, field]);
-        Readable::new(&permit, self.files.db.lookup(first).await?.ok_or_else(Error::not_found)?)
+        let first = move |tx: &ReadTx<'_>| {
+            tx.first(&sql, params![target.caller.tenant(), target.kind, target.id, field])
+        };
+        Readable::new(&permit, self.db.lookup(first).await?.ok_or_else(Error::not_found)?)
     }
 }

@@ -6,9 +6,9 @@ use uuid::Uuid;
 
 use super::types::Schema;
 use super::{FILES_PER_RECORD, Target};
-use crate::access::Permit;
+use crate::access::InScope;
 use crate::clock::Time;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::{self, File};
 use crate::settings::Settings;
@@ -27,45 +27,26 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn load(tx: &Tx<'_>, target: &Target) -> Result<Self> {
+    pub fn load(tx: &ReadTx<'_>, target: &Target) -> Result<Self> {
         let mut records =
             Self::load_many(tx, target.caller.tenant(), &target.kind, std::slice::from_ref(&target.id))?;
         Ok(records.pop().unwrap_or_default())
     }
 
-    /// For a change: writers of one record take turns, and none touches a tracked one.
-    pub fn lock(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
-        Self::take_turn(tx, target)?;
-        Self::preview(tx, target)
-    }
-
-    /// A file of a column that is no longer tracked can be removed while other columns still are.
-    pub fn lock_to_remove(tx: &Tx<'_>, target: &Target, file: Uuid) -> Result<Self> {
-        if !tx.exists("SELECT 1 FROM record_files WHERE file_id = ?1 AND column_id IS NULL", params![file])? {
-            return Ok(Self::lock(tx, target)?.0);
-        }
-        Self::take_turn(tx, target)?;
-        Self::load_matching(tx, target)
-    }
-
-    fn take_turn(tx: &Tx<'_>, target: &Target) -> Result<()> {
-        tx.lock(&format!("record/{}/{}/{}", target.caller.tenant(), target.kind, target.id))
-    }
-
-    fn load_matching(tx: &Tx<'_>, target: &Target) -> Result<Self> {
+    pub fn load_matching(tx: &ReadTx<'_>, target: &Target) -> Result<Self> {
         let record = Self::load(tx, target)?;
         target.precondition.check(&record.etag(), record.revision > 0)?;
         Ok(record)
     }
 
-    /// What `lock` would find, for the checks that come before any bytes.
-    pub fn preview(tx: &Tx<'_>, target: &Target) -> Result<(Self, Schema)> {
+    /// What `Edit::lock` would find, for the checks that come before any bytes.
+    pub fn preview(tx: &ReadTx<'_>, target: &Target) -> Result<(Self, Schema)> {
         let schema = Schema::load(tx, &target.kind)?;
         schema.require_writable()?;
         Ok((Self::load_matching(tx, target)?, schema))
     }
 
-    pub fn load_many(tx: &Tx<'_>, tenant: Uuid, kind: &str, ids: &[String]) -> Result<Vec<Self>> {
+    pub fn load_many(tx: &ReadTx<'_>, tenant: Uuid, kind: &str, ids: &[String]) -> Result<Vec<Self>> {
         let blank = |id: &String| {
             (id.clone(), Self { tenant, kind: kind.to_owned(), id: id.clone(), ..Self::default() })
         };
@@ -103,7 +84,7 @@ impl Record {
     }
 
     /// The file and its field, if the record holds it where the permit reaches.
-    pub fn file(&self, permit: &Permit, id: Uuid) -> Result<(&str, &File)> {
+    pub fn file(&self, permit: &InScope, id: Uuid) -> Result<(&str, &File)> {
         let mut covered = self.fields.iter().filter(|(field, _)| permit.covers_field(field));
         covered
             .find_map(|(field, files)| Some((field.as_str(), files.iter().find(|file| file.id == id)?)))
@@ -148,30 +129,5 @@ impl Record {
                 .because(format!("A record holds at most {limit} files. Delete some first.")));
         }
         Ok(())
-    }
-
-    /// Appends references to a field. It changes no state.
-    pub fn link(&self, tx: &Tx<'_>, field: &str, file: Uuid) -> Result<()> {
-        tx.submit(
-            "INSERT INTO record_files (file_id, tenant_id, type, record_id, field, position)
-             SELECT ?1, ?2, ?3, ?4, ?5, COALESCE(MAX(position), 0) + 1 FROM record_files
-             WHERE tenant_id = ?2 AND type = ?3 AND record_id = ?4 AND field = ?5",
-            params![file, self.tenant, self.kind, self.id, field],
-        )
-    }
-
-    /// Drops references. It changes no state.
-    pub fn unlink(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
-        let sql = "DELETE FROM record_files WHERE file_id IN rarray(?1)";
-        if files.is_empty() { Ok(()) } else { tx.submit(sql, params![files]) }
-    }
-
-    /// Stores `data` under the next revision.
-    pub fn touch(&self, tx: &Tx<'_>) -> Result<()> {
-        tx.submit(
-            "INSERT INTO records (tenant_id, type, id, revision, created_at, data) VALUES (?1, ?2, ?3, 1, ?4, ?5)
-             ON CONFLICT (tenant_id, type, id) DO UPDATE SET revision = records.revision + 1, data = excluded.data",
-            params![self.tenant, self.kind, self.id, tx.now, self.data],
-        )
     }
 }

@@ -1,21 +1,23 @@
 //! A save: a record's data and its lists of files, changed in one transaction.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::edit::Edit;
+use super::read::RecordView;
 use super::record::Record;
 use super::sources::Item;
 use super::types::Schema;
-use super::{RecordView, Records, Target};
-use crate::access::{Permit, Right};
-use crate::db::Tx;
+use super::{Records, Target};
+use crate::access::{InScope, Permit, Right, to};
+use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Result};
-use crate::files::idempotency::{Attempt, IdempotencyKey};
-use crate::files::{self, Batch, Budget, Cause, Destination, File, Wanted, Written};
+use crate::files::{self, Destination, File, IdempotencyKey, Slot, Slots, Writer, Written};
 use crate::settings::Settings;
 use crate::{json, label};
 
@@ -44,7 +46,7 @@ impl Save {
     /// It runs before the sources are prepared, and again under the record's lock.
     fn check(
         &self,
-        permit: &Permit,
+        permit: &InScope,
         record: &Record,
         schema: &Schema,
         settings: &Settings,
@@ -81,7 +83,7 @@ impl Save {
         &self,
         item: &Item,
         field: &str,
-        permit: &Permit,
+        permit: &InScope,
         record: &Record,
         schema: &Schema,
         kept: &mut HashSet<Uuid>,
@@ -121,16 +123,16 @@ impl Save {
     fn apply(
         &self,
         tx: &Tx<'_>,
-        permit: &Permit,
-        mut record: Record,
+        permit: &Permit<to::Change>,
+        record: &Edit<'_>,
         dropped: &[File],
         new: &[File],
     ) -> Result<()> {
-        let actor = permit.actor();
         let named: Vec<Uuid> =
             self.files.keys().flat_map(|field| files::ids(record.files_in(field))).collect();
-        record.unlink(tx, &named)?;
-        files::detach(tx, &files::ids(dropped), Cause::new(&actor, "left out of a save"))?;
+        record.unlink(&named)?;
+        files::detach(tx, permit, &files::ids(dropped), "left out of a save")?;
+
         let mut fresh = new.iter().map(|file| file.id);
         for (field, item) in self.items() {
             if let Some(id) = item.keep {
@@ -138,62 +140,79 @@ impl Save {
                 item.name()?.map(|name| files::rename(tx, &mut file, name)).transpose()?;
                 files::move_to_field(tx, &file, field)?;
             }
-            item.keep.or_else(|| fresh.next()).map(|id| record.link(tx, field, id)).transpose()?;
+            item.keep.or_else(|| fresh.next()).map(|id| record.link(field, id)).transpose()?;
         }
-        files::attach(tx, &files::ids(new), Cause::new(&actor, "saved"))?;
-        record.data = self.merged_data(&record)?;
-        record.touch(tx)
+        files::attach(tx, permit, &files::ids(new), "saved")?;
+        record.store(self.merged_data(record)?.as_deref())
     }
 }
 
 impl Records {
     /// Answers with the record, as far as the caller may read it.
-    pub async fn save(&self, target: Target, save: Save, key: Option<IdempotencyKey>) -> Result<Written> {
+    pub async fn save(
+        &self,
+        target: Target,
+        save: Save,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Written<RecordView>> {
         let only_clears = save.data.is_none() && save.items().next().is_none() && !save.files.is_empty();
-        let right =
-            if only_clears && target.caller.can(Right::Delete) { Right::Delete } else { Right::Write };
-        let permit = target.permit(right)?;
+        let permit = match only_clears && target.caller.can(Right::Delete) {
+            true => target.permit::<to::Delete>()?.for_change(),
+            false => target.permit::<to::Write>()?.for_change(),
+        };
         if save.data.is_some() {
             permit.require_whole().map_err(|error| error.at("data"))?;
         }
-        let attempt = key.map(|key| key.with_request(&save)).transpose()?;
-        self.files.once(attempt.clone(), self.prepare_and_commit(target, permit, save, attempt)).await
+        let mut wanted = Vec::new();
+        for (field, item) in save.items() {
+            wanted.extend(item.new_file(&target, field).map_err(|error| error.at(field))?);
+        }
+        let mut sources = self.ingest.sources(&permit, wanted, serde_json::to_value(&save)?);
+
+        let (writer, save) = (Writer::to(&permit), Arc::new(save));
+        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+            let (record, schema) = Record::preview(tx, &target)?;
+            let frees = save.check(&permit, &record, &schema, settings)?.iter().map(|file| file.size).sum();
+            let (target, permit, save) = (target.clone(), permit.clone(), save.clone());
+            Ok(Saving { target, permit, save, schema, settings: settings.clone(), frees })
+        };
+        self.files.write(writer, &mut sources, key, check).await
+    }
+}
+
+struct Saving {
+    target: Target,
+    permit: Permit<to::Change>,
+    save: Arc<Save>,
+    schema: Schema,
+    settings: Settings,
+    frees: u64,
+}
+
+impl Slots for Saving {
+    fn admit(&mut self, field: Option<&str>) -> Result<Slot> {
+        self.schema.slot(field.unwrap_or_default())
+    }
+}
+
+impl Destination for Saving {
+    type Answer = RecordView;
+
+    fn frees(&self) -> u64 {
+        self.frees
     }
 
-    async fn prepare_and_commit(
-        &self,
-        target: Target,
-        permit: Permit,
-        save: Save,
-        attempt: Option<Attempt>,
-    ) -> Result<Written> {
-        let early = (self.files.clone(), target.clone(), permit.clone(), save.clone());
-        let plan = move |tx: &Tx<'_>| {
-            let (files, target, permit, save) = early;
-            let ((record, schema), budget) =
-                (Record::preview(tx, &target)?, Budget::load(tx, permit.tenant())?);
-            let dropped = save.check(&permit, &record, &schema, &budget.settings)?;
-            let mut wanted = Vec::new();
-            for (field, item) in save.items() {
-                if let Some(source) = item.source(tx, &files, &target).map_err(|error| error.at(field))? {
-                    wanted.push(Wanted { source, name: item.name()?, slot: schema.slot(field)? });
-                }
-            }
-            Ok((wanted, budget, dropped.iter().map(|file| file.size).sum()))
+    fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<RecordView> {
+        let Self { target, permit, save, settings, .. } = self;
+        let (record, schema) = Edit::lock(tx, &permit, &target)?;
+        let dropped = save.check(&permit, &record, &schema, &settings)?;
+        save.apply(tx, &permit, &record, &dropped, new)?;
+
+        // Without the right to read, a caller gets back only the lists that it has just written.
+        let shown = match permit.can(Right::Read) {
+            true => &*permit,
+            false => &permit.narrowed_to(save.files.keys().cloned()),
         };
-        let (wanted, budget, freed) = self.files.db.snapshot(plan).await?;
-        let settings = budget.settings.clone();
-        let batch = Batch::new(&self.files, &permit, Destination::Holder(permit.holder().to_owned()), budget);
-        batch.credit(freed);
-        let commit = move |tx: &Tx<'_>, new: &[File]| -> Result<RecordView> {
-            let (record, schema) = Record::lock(tx, &target)?;
-            let dropped = save.check(&permit, &record, &schema, &settings)?;
-            save.apply(tx, &permit, record, &dropped, new)?;
-            // Without the right to read, a caller gets back only the lists that it has just written.
-            let shown =
-                if permit.can(Right::Read) { permit } else { permit.narrowed_to(save.files.into_keys()) };
-            Record::load(tx, &target)?.view(&shown, &schema)
-        };
-        batch.save(wanted, attempt, commit).await
+        Record::load(tx, &target)?.view(shown, &schema)
     }
 }

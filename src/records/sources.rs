@@ -5,11 +5,9 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Target;
-use crate::access::{Owner, Right};
-use crate::db::Tx;
+use crate::access::Owner;
 use crate::error::{Code, Error, Result};
-use crate::files::uploads::OwnUpload;
-use crate::files::{Files, Source};
+use crate::ingest::{Source, SourcedFile};
 use crate::media::FileName;
 
 /// Has exactly one of `keep`, `upload`, `copy` and `url`.
@@ -37,17 +35,16 @@ impl Item {
     }
 
     /// `None` for a file that is kept.
-    pub fn source(&self, tx: &Tx<'_>, files: &Files, target: &Target) -> Result<Option<Source>> {
-        let caller = &target.caller;
-        Ok(Some(match (self.keep, self.upload, self.copy, &self.url, &self.from) {
+    pub fn new_file(&self, target: &Target, field: &str) -> Result<Option<SourcedFile>> {
+        let (caller, name) = (&target.caller, self.name()?);
+        let source = match (self.keep, self.upload, self.copy, &self.url, &self.from) {
             (Some(_), None, None, None, None) => return Ok(None),
-            (None, Some(upload), None, None, None) => Source::Upload(OwnUpload::find(tx, caller, upload)?),
-            (None, None, Some(file), None, from) => {
-                let permit = match from {
-                    Some(from) => caller.permit(Owner::parse(from).ok_or_else(not_an_owner)?, Right::Read)?,
-                    None => target.permit(Right::Read)?,
-                };
-                Source::Copy(files.copyable(tx, &permit, file)?)
+            (None, Some(upload), None, None, None) => Source::Upload(upload),
+            (None, None, Some(file), None, None) => {
+                Source::Copy(file, Some(Owner::record(&target.kind, &target.id)?))
+            }
+            (None, None, Some(file), None, Some(from)) => {
+                Source::Copy(file, Some(Owner::parse(from).ok_or_else(not_an_owner)?))
             }
             (None, None, None, Some(url), None) => {
                 let back_end = caller.back_end()?;
@@ -60,7 +57,8 @@ impl Item {
                 return Err(Code::Malformed
                     .because("Each item has exactly one of `keep`, `upload`, `copy` and `url`. `from` goes with `copy`."));
             }
-        }))
+        };
+        Ok(Some(SourcedFile { source, name, part: field.to_owned() }))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::Admin;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::{Rules, Slot};
 use crate::label;
@@ -48,7 +48,7 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    pub fn load(tx: &Tx<'_>, kind: &str) -> Result<Self> {
+    pub fn load(tx: &ReadTx<'_>, kind: &str) -> Result<Self> {
         label::check("type", kind)?;
         let (fields, tracked): (Option<String>, bool) = tx.one(
             "SELECT (SELECT fields FROM record_types WHERE name = ?1),
@@ -115,12 +115,12 @@ pub(crate) fn declare(
     Ok(RecordType { r#type: name, fields })
 }
 
-pub(crate) fn get(tx: &Tx<'_>, name: String) -> Result<RecordType> {
+pub(crate) fn get(tx: &ReadTx<'_>, name: String) -> Result<RecordType> {
     let fields = Schema::load(tx, &name)?.fields.ok_or_else(Error::not_found)?;
     Ok(RecordType { r#type: name, fields })
 }
 
-pub(crate) fn list(tx: &Tx<'_>, paging: &Paging) -> Result<Page<RecordType>> {
+pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<RecordType>> {
     let rows = tx.all(
         "SELECT name, fields FROM record_types WHERE name > ?1 ORDER BY name LIMIT ?2",
         params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],

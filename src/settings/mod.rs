@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
 
 /// The tenant id under which the deployment's own values are stored.
@@ -71,7 +71,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn load(tx: &Tx<'_>, tenant: Uuid) -> Result<Self> {
+    pub fn load(tx: &ReadTx<'_>, tenant: Uuid) -> Result<Self> {
         let mut settings = Self::default();
         let rows: Vec<(Uuid, String, String)> = tx.all(
             "SELECT tenant_id, key, value FROM settings WHERE tenant_id IN (?1, ?2)",
@@ -121,7 +121,7 @@ impl Group {
     }
 }
 
-pub(crate) fn groups(tx: &Tx<'_>, setting: &Setting) -> Result<Vec<Group>> {
+pub(crate) fn groups(tx: &ReadTx<'_>, setting: &Setting) -> Result<Vec<Group>> {
     let overrides: Vec<(Uuid, String)> = tx.all(
         "SELECT tenant_id, value FROM settings WHERE key = ?1 AND tenant_id <> ?2",
         params![setting.key, DEPLOYMENT],
@@ -162,7 +162,7 @@ pub(crate) struct SettingView {
 pub(crate) struct Registry(pub Vec<&'static Setting>);
 
 impl Registry {
-    pub fn render(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<Vec<SettingView>> {
+    pub fn render(&self, tx: &ReadTx<'_>, tenant: Uuid) -> Result<Vec<SettingView>> {
         let settings = Settings::load(tx, tenant)?;
         let view = |setting: &&Setting| {
             let (r#type, min, max) = match setting.kind {

@@ -67,7 +67,7 @@ impl Driver for Database {
 
     async fn run(&self, mode: Mode, work: Work) -> Result<()> {
         let call = || match mode {
-            Mode::Read | Mode::Lookup | Mode::Snapshot => work(&self.log.lock().connection),
+            Mode::Read | Mode::Snapshot => work(&self.log.lock().connection),
             Mode::Write | Mode::WriteUnsynced => self.log.lock().write(mode, work),
         };
         self.gate.pass(Part::Database, call).await

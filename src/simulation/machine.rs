@@ -17,6 +17,7 @@ use super::store::{Medium, Memory};
 use crate::app::{AdminKey, Attache, Config, Setup};
 use crate::db::Db;
 use crate::error::Error;
+use crate::files::Storage;
 use crate::http;
 
 const KEY: &str = "the-admin-key-of-the-simulation";
@@ -47,7 +48,8 @@ impl Machine {
         let db = Db::new(Database { log: self.log.clone(), gate: gate.clone() }, self.environment.clone());
         let store = Memory { medium: self.medium.clone(), gate: gate.clone(), is_disk: self.is_disk };
         let start = async {
-            let app = Attache::on(Config::default(), db, Arc::new(store), Setup::Allowed).await?;
+            let app = Attache::on(Config::default(), db, Storage::simulated(Arc::new(store)), Setup::Allowed)
+                .await?;
             app.recover().await?;
             let router = http::router(app.clone(), &AdminKey { secret: KEY.into(), fresh: None }).await?;
             Ok::<_, Error>(Process { app, router, gate: gate.clone() })

@@ -3,6 +3,7 @@
 //!
 //! `SIMULATION_SEED` is the first seed, and `SIMULATION_OPERATIONS` how long to go on.
 
+mod choose;
 mod database;
 mod gate;
 mod machine;
@@ -10,6 +11,7 @@ mod model;
 mod observe;
 mod operation;
 mod perform;
+mod step;
 mod store;
 mod world;
 
@@ -18,10 +20,11 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use fastrand::Rng;
 use futures_util::FutureExt;
 
+use self::choose::KINDS;
 use self::gate::{Fault, Plan};
-use self::model::Holder;
-use self::operation::KINDS;
-use self::world::{Step, Tally, World};
+use self::operation::Holder;
+use self::step::Step;
+use self::world::{Tally, World};
 
 const STEPS_PER_SEED: usize = 150;
 

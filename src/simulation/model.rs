@@ -2,43 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::operation::{Change, Source};
+use super::operation::{Change, Holder, Number, Position, Source};
 
 pub const BIN_DAYS: u32 = 90;
-
-/// A file, folder or content. No number is used twice.
-pub type Number = u32;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Holder {
-    pub tenant: &'static str,
-    pub path: &'static str,
-}
-
-impl Holder {
-    pub const ALL: [Self; 5] = [
-        Self { tenant: "acme", path: "records/job/1" },
-        Self { tenant: "acme", path: "records/job/2" },
-        Self { tenant: "acme", path: "areas/plans" },
-        Self { tenant: "bolt", path: "records/job/1" },
-        Self { tenant: "bolt", path: "areas/plans" },
-    ];
-
-    pub fn is_area(self) -> bool {
-        self.path.starts_with("areas/")
-    }
-
-    pub fn url(self) -> String {
-        format!("/v1/tenants/{}/{}", self.tenant, self.path)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Position {
-    Field(&'static str),
-    Root,
-    In(Number),
-}
 
 #[derive(Debug, Clone)]
 pub struct Item {

@@ -6,19 +6,13 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::machine::Process;
-use super::model::{Holder, Sight};
-use super::world::World;
+use super::model::Sight;
+use super::operation::Holder;
+use super::world::{Ids, World};
 use crate::db::params;
+use crate::files::reconcile::Options;
+use crate::files::store::Place;
 use crate::files::{self, File, State, usage};
-use crate::maintenance::reconcile::Options;
-use crate::store::Place;
-
-#[derive(Debug, Clone, Default)]
-pub struct Ids {
-    /// The one in its URL.
-    pub own: String,
-    pub file: String,
-}
 
 pub type Seen = BTreeMap<Sight, Ids>;
 
@@ -93,8 +87,7 @@ impl World {
         let medium = self.machine.medium.lock();
         let in_use = [State::Ready, State::Attached, State::Detached, State::Retired];
         // On a bucket that name is an open multipart upload, which nobody can read.
-        let readable =
-            |place: &&Place| **place != Place::Uploading || self.process.app.files.store.has_markers();
+        let readable = |place: &&Place| **place != Place::Uploading || self.process.app.files.is_on_disk();
         for file in rows.iter().filter(|file| in_use.contains(&file.state)) {
             let bytes = Place::ALL
                 .iter()
@@ -128,6 +121,8 @@ impl World {
                 rows.iter().filter(|file| file.tenant == tenant).map(|file| file.size).sum::<u64>()
             );
         }
-        app.reconcile(Options::default(), &mut |finding, path| panic!("{finding:?} {path}")).await.unwrap();
+        app.reconcile(Options::default(), &mut |finding, path, cause| panic!("{finding:?} {path} {cause:?}"))
+            .await
+            .unwrap();
     }
 }

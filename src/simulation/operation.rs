@@ -1,12 +1,38 @@
-//! What can be done, and choosing something that should succeed.
+//! What can be done, and to what.
 
-use fastrand::Rng;
+/// A file, folder or content. No number is used twice.
+pub type Number = u32;
 
-use super::model::{Holder, Item, Number, Position};
-use super::world::World;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Holder {
+    pub tenant: &'static str,
+    pub path: &'static str,
+}
 
-/// A holder that has this many items only loses some, so that looking at it stays cheap.
-const CROWDED: usize = 8;
+impl Holder {
+    pub const ALL: [Self; 5] = [
+        Self { tenant: "acme", path: "records/job/1" },
+        Self { tenant: "acme", path: "records/job/2" },
+        Self { tenant: "acme", path: "areas/plans" },
+        Self { tenant: "bolt", path: "records/job/1" },
+        Self { tenant: "bolt", path: "areas/plans" },
+    ];
+
+    pub fn is_area(self) -> bool {
+        self.path.starts_with("areas/")
+    }
+
+    pub fn url(self) -> String {
+        format!("/v1/tenants/{}/{}", self.tenant, self.path)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    Field(&'static str),
+    Root,
+    In(Number),
+}
 
 /// A file that can be saved without sending it.
 #[derive(Debug, Clone)]
@@ -91,118 +117,10 @@ pub enum Change {
     Reconcile,
 }
 
-pub const KINDS: u8 = 24;
-
 #[derive(Debug, Clone)]
 pub struct Operation {
     pub holder: Holder,
     pub change: Change,
     /// Sent with this `Idempotency-Key`, and sent again if its answer was lost.
     pub key: Option<Number>,
-}
-
-impl World {
-    pub fn choose(&mut self, rng: &mut Rng, near: Option<Holder>) -> Operation {
-        loop {
-            let holder = near.unwrap_or_else(|| rng.choice(Holder::ALL).unwrap());
-            let kind = if rng.u8(..6) == 0 { 0 } else { rng.u8(..KINDS) };
-            let Some(operation) = self.operation(rng, holder, kind) else { continue };
-            let sweeping = matches!(operation.change, Change::DeleteHolder { .. } | Change::EraseTenant);
-            if !sweeping || rng.u8(..4) == 0 {
-                return operation;
-            }
-        }
-    }
-
-    /// `None` if there is nothing to do this to.
-    pub fn operation(&mut self, rng: &mut Rng, holder: Holder, kind: u8) -> Option<Operation> {
-        self.numbers += 3;
-        let change = self.change(rng, holder, kind, self.numbers)?;
-        let repeatable = matches!(change, Change::Add { .. } | Change::AddFrom { .. } | Change::Save { .. });
-        Some(Operation { holder, change, key: (repeatable && rng.bool()).then_some(self.numbers) })
-    }
-
-    /// `new` and the two numbers after it are unused.
-    fn change(&self, rng: &mut Rng, holder: Holder, kind: u8, new: Number) -> Option<Change> {
-        let (model, area) = (&self.model, holder.is_area());
-        let those = |wanted: &dyn Fn(Number, &Item) -> bool| -> Vec<Number> {
-            model
-                .items
-                .iter()
-                .filter(|(number, item)| wanted(**number, item))
-                .map(|(number, _)| *number)
-                .collect()
-        };
-        let live =
-            |wanted: &dyn Fn(&Item) -> bool| those(&|number, item| model.is_live(number) && wanted(item));
-        let item = rng.choice(live(&|item| item.holder == holder));
-        let file = rng.choice(live(&|item| item.holder == holder && item.content.is_some()));
-        let binned = rng.choice(those(&|_, item| item.holder == holder && item.binned_on.is_some()));
-        let field = rng.choice(["photos", "resume"])?;
-        let position = match rng.choice(live(&|item| item.holder == holder && item.content.is_none())) {
-            _ if !area => Position::Field(field),
-            Some(folder) if rng.bool() => Position::In(folder),
-            _ => Position::Root,
-        };
-        let room = those(&|_, item| item.holder == holder).len() < CROWDED;
-        let copyable = live(&|item| item.holder.tenant == holder.tenant && item.content.is_some());
-        let copy = rng.choice(copyable).map(|number| self.source(number));
-        let unheld = rng
-            .choice(self.unheld.iter().filter(|it| it.tenant == holder.tenant).collect::<Vec<_>>())
-            .cloned();
-
-        Some(match kind {
-            0 if room => Change::Add { position, files: (new..=new + rng.u32(..3)).collect() },
-            1 if room && area => Change::AddFrom { position, new, source: copy? },
-            2 if room && area => Change::AddFrom { position, new, source: unheld? },
-            3 if room && area => Change::AddFolder { position, new },
-            4 | 5 => Change::Stage { content: new, resumable: kind == 5 },
-            6 if room && !area => {
-                let mut keep = live(&|item| (item.holder, item.position) == (holder, position));
-                keep.retain(|_| rng.bool());
-                Change::Save {
-                    data: new,
-                    field,
-                    keep,
-                    add: (new..).zip(unheld.into_iter().chain(copy)).collect(),
-                }
-            }
-            7 => Change::Rename { item: file?, name: new },
-            8 if area => {
-                let outside = |item: &Number| !matches!(position, Position::In(to) if model.lineage(to).any(|it| it == *item));
-                Change::Move { item: item.filter(outside)?, position }
-            }
-            9 if room && area => Change::Replace { item: file?, new },
-            10 if area => Change::Bin { item: item? },
-            // A replaced content would come back under another name, which is the areas' own test's concern.
-            11 => Change::Restore { item: binned.filter(|it| model.items[it].version_of.is_none())? },
-            12 if !area => Change::Delete { item: item?, permanent: false },
-            13 => Change::Delete { item: item?, permanent: true },
-            14 | 15 => Change::Purge { item: binned?, permanent: kind == 15 },
-            16 if item.is_some() => Change::DeleteHolder { permanent: rng.bool() },
-            17 if item.is_some() => Change::EraseTenant,
-            18 => Change::Read { item: file? },
-            19 => {
-                let item = rng.choice(live(&|item| item.holder != holder && item.content.is_some()))?;
-                Change::Trespass { item, by_copy: !area && rng.bool() }
-            }
-            20 => Change::Mislabel { item: file? },
-            21 => Change::Cleanup,
-            22 => Change::PurgeBins,
-            23 => Change::Reconcile,
-            _ => return None,
-        })
-    }
-
-    pub fn source(&self, number: Number) -> Source {
-        let Item { holder, content, .. } = self.model.items[&number];
-        let id = self.ids[&number].file.clone();
-        Source {
-            id,
-            content: content.unwrap(),
-            tenant: holder.tenant,
-            from: Some(holder),
-            day: self.model.day,
-        }
-    }
 }

@@ -4,12 +4,12 @@ use base64::Engine;
 use serde_json::{Map, Value, json};
 
 use super::machine::{Answer, Process};
-use super::model::{Number, Position, bytes};
-use super::operation::{Change, Operation, Source};
+use super::model::bytes;
+use super::operation::{Change, Number, Operation, Position, Source};
 use super::world::World;
 use crate::error::Code;
-use crate::files::{self, Cause};
-use crate::maintenance::reconcile::Options;
+use crate::files;
+use crate::files::reconcile::Options;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
@@ -111,7 +111,7 @@ impl World {
                 let file = self.ids[item].file.parse().unwrap();
                 return job(app
                     .db
-                    .write(move |tx| files::detach(tx, &[file], Cause::system("mislabelled")))
+                    .write(move |tx| files::detach_expired(tx, &[file], "mislabelled"))
                     .await
                     .is_ok());
             }
@@ -119,7 +119,7 @@ impl World {
             Change::PurgeBins => return job(app.purge_bin().await.is_ok()),
             Change::Reconcile => {
                 // A run that died keeps the job for the length of its lease.
-                let report = app.reconcile(Options::default(), &mut |_, _| {}).await;
+                let report = app.reconcile(Options::default(), &mut |_, _, _| {}).await;
                 return job(report.map_or_else(|error| error.code == Code::Conflict, |_| true));
             }
         };

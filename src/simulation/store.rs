@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::gate::{Gate, Part};
 use crate::error::Result;
-use crate::store::{ByteStream, Found, Key, Place, Sink, Store};
+use crate::files::store::{ByteStream, Found, Key, Place, Sink, Store};
 
 #[derive(Default)]
 pub struct Medium {

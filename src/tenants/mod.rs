@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use crate::clock::Time;
-use crate::db::{FromRow, Row, Tx, params};
+use crate::db::{FromRow, ReadTx, Row, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::page::{Page, Paging};
 
@@ -31,7 +31,7 @@ impl FromRow for Tenant {
     }
 }
 
-pub(crate) fn find(tx: &Tx<'_>, name: &str) -> Result<Option<Tenant>> {
+pub(crate) fn find(tx: &ReadTx<'_>, name: &str) -> Result<Option<Tenant>> {
     tx.first(&format!("SELECT {COLUMNS} FROM tenants t WHERE t.name = ?1"), params![name])
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn find_or_create(tx: &Tx<'_>, name: &str) -> Result<Tenant> {
     find(tx, name)?.ok_or_else(being_erased)
 }
 
-pub(crate) fn list(tx: &Tx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
+pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
     let tenants = tx.all(
         &format!("SELECT {COLUMNS} FROM tenants t WHERE t.name > ?1 ORDER BY t.name LIMIT ?2"),
         params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],
@@ -53,7 +53,7 @@ pub(crate) fn list(tx: &Tx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
 
 /// The first step of every write that adds something. It keeps an erasure from starting until the
 /// transaction ends, without making writers wait for each other.
-pub(crate) fn keep_open(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
     let open = "SELECT id FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
     if tx.exists(open, params![tenant])? { Ok(()) } else { Err(being_erased()) }
 }
@@ -69,7 +69,7 @@ pub(crate) fn close(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
     tx.submit(close, params![tenant, tx.now])
 }
 
-pub(crate) fn closed(tx: &Tx<'_>) -> Result<Vec<Uuid>> {
+pub(crate) fn closed(tx: &ReadTx<'_>) -> Result<Vec<Uuid>> {
     tx.all("SELECT id FROM tenants WHERE erasing_since IS NOT NULL ORDER BY erasing_since", params![])
 }
 

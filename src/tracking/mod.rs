@@ -3,10 +3,12 @@
 
 mod mend;
 mod prepare;
+#[cfg(test)]
+mod tests;
 
 use uuid::Uuid;
 
-pub(crate) use self::prepare::{prepare, prepare_and};
+pub(crate) use self::prepare::Tracking;
 use crate::alarms;
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};

@@ -1,43 +1,61 @@
 //! Making a `ready` file, whose id the application then writes into its own table.
 
-use crate::access::{Caller, Right};
+use crate::access::Caller;
 use crate::db::{Dialect, Tx};
 use crate::error::{Code, Result};
-use crate::files::idempotency::IdempotencyKey;
-use crate::files::uploads::{only_one, the_one};
-use crate::files::{Batch, Budget, Destination, File, Files, Origin, Slot, Written};
+use crate::files::{
+    Also, Destination, File, FileView, Files, IdempotencyKey, Incoming, OneFile, Slot, Slots, Writer,
+    Written, the_one,
+};
 
-/// Like staging, it needs the right to write but no scope: the file joins no row by this alone.
-pub(crate) async fn prepare(
-    files: &Files,
-    caller: &Caller,
-    kind: &str,
-    slot: Slot,
-    origin: Origin<'_>,
-    key: Option<IdempotencyKey>,
-) -> Result<Written> {
-    prepare_and(files, caller, kind, slot, origin, key, |_, _| Ok(())).await
+#[derive(Clone)]
+pub(crate) struct Tracking {
+    dialect: Dialect,
+    files: Files,
 }
 
-/// `also` runs in the same transaction.
-pub(crate) async fn prepare_and(
-    files: &Files,
-    caller: &Caller,
-    kind: &str,
-    slot: Slot,
-    origin: Origin<'_>,
-    key: Option<IdempotencyKey>,
-    also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
-) -> Result<Written> {
-    caller.require(Right::Write)?;
-    if files.db.dialect() != Dialect::Postgres {
-        return Err(
-            Code::Conflict.because("Tracked columns need PostgreSQL. Attach the file to a record instead.")
-        );
+impl Tracking {
+    pub fn new(dialect: Dialect, files: Files) -> Self {
+        Self { dialect, files }
     }
-    let tenant = caller.tenant();
-    let budget = files.db.read(move |tx| Budget::load(tx, tenant)).await?;
-    let batch = Batch::new(files, caller, Destination::Holder(format!("records/{kind}")), budget);
-    let commit = |tx: &Tx<'_>, new: &[File]| also(tx, new).and_then(|()| Ok(the_one(new)?.view()));
-    batch.take(origin, key, only_one(slot), commit).await
+
+    pub async fn prepare(
+        &self,
+        caller: &Caller,
+        kind: &str,
+        slot: Slot,
+        incoming: &mut dyn Incoming,
+        key: Option<IdempotencyKey>,
+        also: Option<Also>,
+    ) -> Result<Written<FileView>> {
+        let writer = Writer::preparing(caller, kind)?;
+        if self.dialect != Dialect::Postgres {
+            return Err(Code::Conflict
+                .because("Tracked columns need PostgreSQL. Attach the file to a record instead."));
+        }
+        let written = self.files.write(writer, incoming, key, move |_, _, _| {
+            Ok(Preparing { slot: OneFile::new(slot.clone()), also: also.clone() })
+        });
+        written.await
+    }
+}
+
+struct Preparing {
+    slot: OneFile,
+    also: Option<Also>,
+}
+
+impl Slots for Preparing {
+    fn admit(&mut self, _: Option<&str>) -> Result<Slot> {
+        self.slot.admit()
+    }
+}
+
+impl Destination for Preparing {
+    type Answer = FileView;
+
+    fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<FileView> {
+        self.also.iter().try_for_each(|also| also(tx, new))?;
+        the_one(new).map(File::view)
+    }
 }

@@ -17,6 +17,7 @@ mod command;
 mod crashes;
 mod downloads;
 mod imports;
+mod jobs;
 mod layers;
 mod library;
 mod links;

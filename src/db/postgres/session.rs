@@ -56,7 +56,7 @@ impl Session {
 
     pub fn transact(&self, mode: Mode, work: Work) -> Result<()> {
         let begin = match mode {
-            Mode::Read | Mode::Lookup => return work(self).and_then(|()| self.flush()),
+            Mode::Read => return work(self).and_then(|()| self.flush()),
             Mode::Snapshot => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
             Mode::Write => "BEGIN",
             Mode::WriteUnsynced => "BEGIN; SET LOCAL synchronous_commit = off",

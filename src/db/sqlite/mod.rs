@@ -69,11 +69,8 @@ impl Driver for Sqlite {
     }
 
     async fn run(&self, mode: Mode, work: Work) -> Result<()> {
-        match mode {
-            // In WAL mode a reader waits for no writer.
-            Mode::Lookup => return self.readers.run(mode, work),
-            Mode::Read | Mode::Snapshot => return self.read(mode, work).await,
-            Mode::Write | Mode::WriteUnsynced => {}
+        if matches!(mode, Mode::Read | Mode::Snapshot) {
+            return self.read(mode, work).await;
         }
         let (reply, answer) = oneshot::channel();
         let job = Job { mode, work, reply };
@@ -82,6 +79,11 @@ impl Driver for Sqlite {
             None => self.queue.send(job).map_err(Error::internal)?,
         }
         answer.await.map_err(Error::internal)?
+    }
+
+    fn read_in_place(&self, read: &mut dyn FnMut(&dyn Connection)) {
+        // If no connection opens here, the same error comes from `run`.
+        let _ = self.readers.run_briefly(read);
     }
 
     async fn empty_log(&self) -> Result<bool> {

@@ -6,8 +6,8 @@ use crate::access::Admin;
 use crate::areas::retention::PurgeReport;
 use crate::files;
 use crate::files::catalog::{self, DeadLetter};
+use crate::files::reconcile::{Options, ReconcileReport};
 use crate::maintenance::cleanup::CleanupReport;
-use crate::maintenance::reconcile::{Options, ReconcileReport};
 use crate::maintenance::status::{self, Status};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -55,7 +55,7 @@ async fn run_reconcile(
     _: Admin,
     Query(Rehearsal { dry_run }): Query<Rehearsal>,
 ) -> Result<Json<ReconcileReport>> {
-    app.reconcile(Options { alone: false, dry_run }, &mut |_, _| {}).await.map(Json)
+    app.reconcile(Options { alone: false, dry_run }, &mut |_, _, _| {}).await.map(Json)
 }
 
 /// List the files that cleanup has given up on

@@ -2,9 +2,9 @@ use super::prelude::*;
 use crate::areas::{
     Area, EntryChange, EntryView, EntryWithAncestors, Listing, NewFolder, Placement, Removal,
 };
-use crate::files::Precondition;
 use crate::http::content::{Content, Download, Showing};
-use crate::http::upload::{Binary, FileForm, FromStored, Named, SentOrStored};
+use crate::http::upload::{Binary, FileForm, FromSource, Named, SentOrSourced};
+use crate::precondition::Precondition;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -41,7 +41,7 @@ async fn create_folder(
 /// Add documents
 ///
 /// From bytes, an upload or a copy; all of them or none.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/documents", tag = "Areas", params(Placement, Named, FromStored),
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/documents", tag = "Areas", params(Placement, Named, FromSource),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The documents, in the order sent.", body = Items<EntryView>),
@@ -51,10 +51,13 @@ async fn add_documents(
     area: Area,
     Query(placement): Query<Placement>,
     repeatable: Repeatable,
-    mut sent: SentOrStored,
+    sent: SentOrSourced,
 ) -> Result<Response> {
-    let key = repeatable.key(&area.caller)?;
-    Ok(written(StatusCode::CREATED, app.areas.add_documents(area, placement, sent.origin(), key).await?))
+    let (key, mut incoming) = (repeatable.key(&area.caller)?, sent.incoming(&app, &area.caller));
+    Ok(written(
+        StatusCode::CREATED,
+        app.areas.add_documents(area, placement, &mut *incoming, key, None).await?,
+    ))
 }
 
 /// Read an entry with its ancestors
@@ -120,7 +123,7 @@ async fn download_document(
 ///
 /// It keeps its id and its name. The old content goes to the bin as a document of its own.
 /// It honours `If-Match` with the content's `ETag`.
-#[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromStored),
+#[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromSource),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 200, description = "The document.", body = EntryView),
@@ -131,11 +134,11 @@ async fn replace_document(
     segments: Segments,
     precondition: Precondition,
     repeatable: Repeatable,
-    mut sent: SentOrStored,
+    sent: SentOrSourced,
 ) -> Result<Response> {
-    let key = repeatable.key(&area.caller)?;
+    let (key, mut incoming) = (repeatable.key(&area.caller)?, sent.incoming(&app, &area.caller));
     Ok(written(
         StatusCode::OK,
-        app.areas.replace_content(area, segments.id("entry")?, precondition, sent.origin(), key).await?,
+        app.areas.replace_content(area, segments.id("entry")?, precondition, &mut *incoming, key).await?,
     ))
 }

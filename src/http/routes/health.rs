@@ -3,7 +3,7 @@ use axum::response::IntoResponse;
 
 use super::prelude::*;
 use crate::db::params;
-use crate::error::Code;
+
 use crate::maintenance::status;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -20,10 +20,7 @@ async fn alive() -> &'static str {
 #[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "Both do.", body = String)))]
 async fn ready(app: State<App>) -> Result<&'static str> {
     let database = app.db.read(|tx| tx.exists("SELECT version FROM attache_migrations LIMIT 1", params![]));
-    match tokio::try_join!(database, app.files.store.identity())? {
-        (_, Some(_)) => Ok("ok\n"),
-        (_, None) => Err(Code::StoreUnavailable.because("The store has lost its id. Is it still mounted?")),
-    }
+    tokio::try_join!(database, app.files.require_store()).map(|_| "ok\n")
 }
 
 /// Prometheus metrics

@@ -3,8 +3,7 @@ use utoipa::ToSchema;
 
 use super::areas::Selection;
 use super::prelude::*;
-use crate::access::links::Link;
-use crate::access::{Permit, Right};
+use crate::access::{Link, Permit, to};
 use crate::areas::Area;
 use crate::files::Readable;
 use crate::media::thumbnail::{self, Shape};
@@ -49,7 +48,7 @@ struct NewArchiveLink {
 
 impl NewLink {
     /// `route` is what stands before `/content`, after the owner's URL.
-    async fn to(self, app: &App, permit: Permit, route: String, file: Readable) -> Created {
+    async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
         let shape = match self.thumbnail {
             Some(Thumbnail::Shaped(shape)) => Some(shape),
             Some(Thumbnail::Default(wanted)) => wanted.then(Shape::default),
@@ -66,16 +65,13 @@ impl NewLink {
 
 async fn sign(
     app: &App,
-    permit: &Permit,
+    permit: &Permit<to::Read>,
     route: &str,
     file: Option<uuid::Uuid>,
     ttl_seconds: Option<u64>,
 ) -> Created {
-    let link = app.access().signer(permit, ttl_seconds).await?.sign(
-        permit,
-        &format!("{}/{route}", permit.url()),
-        file,
-    )?;
+    let signer = app.access().signer(permit, ttl_seconds).await?;
+    let link = permit.link(&signer, &format!("{}/{route}", permit.url()), file)?;
     Ok((StatusCode::CREATED, Json(link)))
 }
 
@@ -88,7 +84,7 @@ async fn link_record_file(
     segments: Segments,
     JsonBody(link): JsonBody<NewLink>,
 ) -> Created {
-    let (permit, file) = (target.permit(Right::Read)?, app.records.open(target, segments.id("file")?).await?);
+    let (permit, file) = (target.permit()?, app.records.open(target, segments.id("file")?).await?);
     link.to(&app, permit, format!("files/{}", file.id), file).await
 }
 
@@ -101,8 +97,7 @@ async fn link_field(
     segments: Segments,
     JsonBody(link): JsonBody<NewLink>,
 ) -> Created {
-    let (permit, file) =
-        (target.permit(Right::Read)?, app.records.open_first(target, &segments.text("field")?).await?);
+    let (permit, file) = (target.permit()?, app.records.open_first(target, &segments.text("field")?).await?);
     link.to(&app, permit, format!("files/{}", file.id), file).await
 }
 
@@ -114,7 +109,7 @@ async fn link_record_archive(
     target: Target,
     JsonBody(link): JsonBody<NewArchiveLink>,
 ) -> Created {
-    let permit = target.permit(Right::Read)?;
+    let permit = target.permit()?;
     app.records.archive(target).await?;
     sign(&app, &permit, "archive", None, link.ttl_seconds).await
 }

@@ -3,8 +3,7 @@ use super::uploads::ForField;
 use crate::access::Caller;
 use crate::error::Code;
 use crate::files::FileView;
-use crate::http::upload::{Binary, FileForm, FromStored, Named, SentOrStored};
-use crate::tracking;
+use crate::http::upload::{Binary, FileForm, FromSource, Named, SentOrSourced};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(prepare_file))
@@ -13,7 +12,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 /// Prepare a file for a tracked column
 ///
 /// From bytes, an upload or a copy. `type` and `field` are required. Write the file's id into the column within a day.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromStored),
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromSource),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The file, ready.", body = FileView),
@@ -23,15 +22,16 @@ async fn prepare_file(
     caller: Caller,
     Query(column): Query<ForField>,
     repeatable: Repeatable,
-    mut sent: SentOrStored,
+    sent: SentOrSourced,
 ) -> Result<Response> {
     let kind = column
         .r#type
         .as_deref()
         .ok_or_else(|| Code::Malformed.because("Name the column with `?type=TABLE&field=COLUMN`."))?;
     let (slot, key) = (column.slot(&app).await?, repeatable.key(&caller)?);
+    let mut incoming = sent.incoming(&app, &caller);
     Ok(written(
         StatusCode::CREATED,
-        tracking::prepare(&app.files, &caller, kind, slot, sent.origin(), key).await?,
+        app.tracking.prepare(&caller, kind, slot, &mut *incoming, key, None).await?,
     ))
 }

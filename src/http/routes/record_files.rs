@@ -2,9 +2,9 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::prelude::*;
-use crate::files::FileView;
+use crate::files::{FileView, Sent};
 use crate::http::content::{Content, Download, Showing, Zip};
-use crate::http::upload::{Binary, FileForm, Named, Sent};
+use crate::http::upload::{Binary, FileForm, Named};
 use crate::records::Target;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -36,10 +36,10 @@ async fn attach_files(
     target: Target,
     Query(InField { field }): Query<InField>,
     repeatable: Repeatable,
-    Sent(mut intake): Sent,
+    mut sent: Sent,
 ) -> Result<Response> {
     let key = repeatable.key(&target.caller)?;
-    Ok(written(StatusCode::CREATED, app.records.attach(target, field, &mut *intake, key).await?))
+    Ok(written(StatusCode::CREATED, app.records.attach(target, field, &mut sent, key).await?))
 }
 
 /// Describe a record's file

@@ -3,6 +3,7 @@ use axum::response::IntoResponse;
 
 use super::prelude::*;
 use crate::access::Caller;
+use crate::files::Answer;
 use crate::records::{RecordFilter, RecordView, Save, Target, TypeInUse};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -49,6 +50,11 @@ async fn get_record(app: State<App>, target: Target) -> Result<Response> {
     Ok(([(ETAG, record.etag.clone())], Json(record)).into_response())
 }
 
+#[derive(serde::Deserialize)]
+struct Tagged {
+    etag: String,
+}
+
 /// Save a record
 ///
 /// Changes its data and its files in one transaction. A refusal leaves the record and the uploads as they were.
@@ -67,7 +73,10 @@ async fn save_record(
 ) -> Result<Response> {
     let key = repeatable.key(&target.caller)?;
     let saved = app.records.save(target, save, key).await?;
-    let etag = saved.answer["etag"].as_str().unwrap_or_default().to_owned();
+    let etag = match &saved.answer {
+        Answer::New(record) => record.etag.clone(),
+        Answer::Repeated(record) => serde_json::from_str::<Tagged>(record.get())?.etag,
+    };
     Ok(([(ETAG, etag)], written(StatusCode::OK, saved)).into_response())
 }
 

@@ -57,7 +57,7 @@ async fn change_tenant_settings(
     let (registry, tenant) = (app.settings.clone(), caller.tenant());
     app.db
         .write(move |tx: &Tx<'_>| {
-            tenants::keep_open(tx, tenant).and_then(|()| registry.apply(tx, tenant, &changes))
+            tenants::hold_off_erasure(tx, tenant).and_then(|()| registry.apply(tx, tenant, &changes))
         })
         .await?;
     render(&app, tenant).await

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::access::{Admin, Principal};
-use crate::db::Tx;
+use crate::db::ReadTx;
 use crate::error::Error;
 use crate::maintenance::status::{self, TenantStatus};
 use crate::tenants;
@@ -32,7 +32,7 @@ async fn get_tenant(app: State<App>, principal: Principal, segments: Segments) -
     let name = segments.text("tenant")?;
     principal.require_key_for(&name)?;
     let describe =
-        move |tx: &Tx<'_>| status::of_tenant(tx, tenants::find(tx, &name)?.ok_or_else(Error::not_found)?);
+        move |tx: &ReadTx<'_>| status::of_tenant(tx, tenants::find(tx, &name)?.ok_or_else(Error::not_found)?);
     app.db.read(describe).await.map(Json)
 }
 

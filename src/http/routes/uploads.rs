@@ -5,11 +5,11 @@ use utoipa::IntoParams;
 use super::prelude::*;
 use crate::access::Caller;
 use crate::error::Code;
-use crate::files::Slot;
-use crate::files::uploads::Upload;
+use crate::files::{Sent, Slot};
 use crate::http::tus;
-use crate::http::upload::{Binary, FileForm, Named, Sent};
+use crate::http::upload::{Binary, FileForm, Named};
 use crate::records::types::Schema;
+use crate::uploads::Upload;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -62,8 +62,8 @@ async fn stage_upload(
     if tus::is_spoken(request.headers()) {
         return tus::create(&app, caller, slot, name, request).await;
     }
-    let Sent(mut intake) = Sent::from_request(request, &app).await?;
-    Ok(written(StatusCode::CREATED, app.files.stage(&caller, slot, &mut *intake, key).await?))
+    let mut sent = Sent::from_request(request, &app).await?;
+    Ok(written(StatusCode::CREATED, app.uploads.stage(&caller, slot, &mut sent, key).await?))
 }
 
 /// Describe an upload
@@ -72,20 +72,20 @@ async fn stage_upload(
 #[utoipa::path(get, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads",
     responses((status = 200, description = "The upload.", body = Upload)))]
 async fn get_upload(app: State<App>, caller: Caller, segments: Segments) -> Result<Json<Upload>> {
-    app.files.upload(caller, segments.id("upload")?).await.map(Json)
+    app.uploads.describe(caller, segments.id("upload")?).await.map(Json)
 }
 
 /// Cancel an upload
 #[utoipa::path(delete, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads", responses((status = 204, description = "Done.")))]
 async fn cancel_upload(app: State<App>, caller: Caller, segments: Segments) -> Result<Removed> {
-    app.files.cancel_upload(caller, segments.id("upload")?).await.map(Removed::from)
+    app.uploads.cancel(caller, segments.id("upload")?).await.map(Removed::from)
 }
 
 /// Ask how far a tus upload has come
 #[utoipa::path(head, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads",
     responses((status = 200, description = "`Upload-Offset` has the bytes that are synced.")))]
 async fn get_upload_offset(app: State<App>, caller: Caller, segments: Segments) -> Result<Response> {
-    tus::describe(StatusCode::OK, app.files.progress(caller, segments.id("upload")?).await?)
+    tus::describe(StatusCode::OK, app.uploads.progress(caller, segments.id("upload")?).await?)
 }
 
 /// Send bytes of a tus upload

@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use super::rows::Scratch;
-use super::{BYTES, Copied, Earlier, ROWS, RUN, copy_bytes};
-use crate::db::{Db, Tx, meta, params};
+use super::{ROWS, RUN};
+use crate::db::{Db, ReadTx, Tx, meta, params};
 use crate::error::{Code, Result};
 use crate::failpoint;
-use crate::files::{File, Files, Importer, Verdict, usage};
-use crate::maintenance::verify::Watcher;
-use crate::store::{self, Disk, Place, SharedStore};
+use crate::files::backup::{BackupBytes, Copied};
+use crate::files::{Files, Watcher, usage};
 
 /// In the target's `meta` until the rows are there, with the run that is being restored.
 const UNFINISHED: &str = "restoring";
@@ -18,12 +17,12 @@ const KEPT_META: &str = "token_secret";
 
 pub(crate) struct Backup {
     rows: Scratch,
-    bytes: SharedStore,
+    bytes: BackupBytes,
     run: String,
 }
 
 /// Keeps half a restore from being served as an empty deployment.
-pub(crate) fn require_whole(tx: &Tx<'_>) -> Result<()> {
+pub(crate) fn require_whole(tx: &ReadTx<'_>) -> Result<()> {
     meta::get(tx, UNFINISHED)?.map_or(Ok(()), |_| {
         Err(Code::Misconfigured.because("A restore into this deployment did not finish. Run it again."))
     })
@@ -34,11 +33,10 @@ impl Backup {
     pub async fn open(directory: &Path, scratch: &Path) -> Result<Self> {
         let no_backup =
             || Code::Misconfigured.because(format!("{} holds no finished backup.", directory.display()));
-        let bytes = store::share(Disk::new(&directory.join(BYTES)));
-        if !directory.join(ROWS).is_file() || bytes.identity().await?.is_none() {
+        if !directory.join(ROWS).is_file() {
             return Err(no_backup());
         }
-        bytes.join(false).await?;
+        let bytes = BackupBytes::open(directory).await?.ok_or_else(no_backup)?;
         let rows = Scratch::new(scratch.to_owned(), Some(&directory.join(ROWS))).await?;
         let run = rows.db.read(|tx| meta::get(tx, RUN)).await?.ok_or_else(no_backup)?;
         rows.db.write(|tx| tx.submit("DELETE FROM meta WHERE key <> ?1", params![KEPT_META])).await?;
@@ -46,24 +44,28 @@ impl Backup {
     }
 
     /// Marks the target as this backup's, if it is empty or holds an unfinished restore of the same.
-    pub async fn claim(&self, db: &Db, store: &SharedStore) -> Result<()> {
+    pub async fn claim(&self, db: &Db, target: &Files) -> Result<()> {
         let not_empty = |part| {
             Code::Conflict
                 .because(format!("The {part} is not empty. Restore into a new one. Nothing was changed."))
         };
         if db.installed_version().await? > 0 {
             match db.read(|tx| meta::get(tx, UNFINISHED)).await? {
- Some(run) if run == self.run => return Ok(()),
- Some(_) => return Err(Code::Conflict.because("The target holds an unfinished restore of another backup, or of this one before it was brought \
-                         up to date. Empty the database and the store, or restore into new ones.")),
- None => {}
-}
+                Some(run) if run == self.run => return Ok(()),
+                Some(_) => {
+                    return Err(Code::Conflict.because(
+                        "The target holds an unfinished restore of another backup, or of this one before it was \
+                         brought up to date. Empty the database and the store, or restore into new ones.",
+                    ));
+                }
+                None => {}
+            }
             let used = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM tenants UNION ALL SELECT 1 FROM tracked_columns LIMIT 1";
             if db.read(move |tx| tx.exists(used, params![])).await? {
                 return Err(not_empty("database"));
             }
         }
-        if store.identity().await?.is_some() || !store.is_empty().await? {
+        if !target.has_unused_store().await? {
             return Err(not_empty("store"));
         }
         db.migrate().await?;
@@ -72,15 +74,10 @@ impl Backup {
     }
 
     /// A damaged file gets its row and no bytes, so that one of them does not cost all the others.
-    pub async fn restore(&self, db: &Db, store: &SharedStore, watcher: &dyn Watcher) -> Result<Copied> {
-        let source =
-            Files::new(self.rows.db.clone(), self.bytes.clone(), Vec::new(), Importer::new(&[]), None);
+    pub async fn restore(&self, db: &Db, target: &Files, watcher: &dyn Watcher) -> Result<Copied> {
         let (files, bytes) = self.rows.totals().await?;
         watcher.expect(bytes);
-        let place =
-            |file: &File| if file.verdict == Some(Verdict::Retire) { Place::Retired } else { Place::Live };
-        let (copied, damaged) =
-            copy_bytes((&self.rows.db, &source), (&**store, Earlier::Trust), place, watcher).await?;
+        let (copied, damaged) = self.bytes.restore(&self.rows.db, target, watcher).await?;
         damaged.iter().for_each(|damage| watcher.damage(damage));
         failpoint::hit("restore.bytes_copied").await?;
 

@@ -16,9 +16,9 @@ use crate::access::{Caller, Intent};
 use crate::app::{Attache, OwnData};
 use crate::areas::Area;
 use crate::error::{Code, Error, Result};
-use crate::files::Precondition;
 use crate::files::usage::{self, Usage};
 use crate::page::{Page, Paging};
+use crate::precondition::Precondition;
 use crate::records::{RecordFilter, Target};
 
 #[derive(Debug, Default, Serialize)]
@@ -62,7 +62,7 @@ impl Export {
         let report = writer.finish().await?;
         // An erasure that began meanwhile makes the rest of the tenant read as empty.
         let tenant = self.caller.tenant();
-        self.app.db.write_unsynced(move |tx| crate::tenants::keep_open(tx, tenant)).await?;
+        self.app.db.write_unsynced(move |tx| crate::tenants::hold_off_erasure(tx, tenant)).await?;
         root.sync_file_system()
             .and_then(|()| draft.move_to(&root.reserve("manifest.csv", true)))
             .map_err(unwritable)?;

@@ -8,9 +8,9 @@ use tokio::task::JoinHandle;
 use super::copy::copy;
 use super::directory::{Directory, Spot};
 use super::{Report, unwritable};
+use crate::delivery::{Archive, Member};
 use crate::error::{Code, Error, Result};
 use crate::files::Files;
-use crate::files::archive::{Archive, Member};
 use crate::transfer::manifest::{self, line_of};
 use crate::transfer::{Advance, Place, Remark, beneath};
 

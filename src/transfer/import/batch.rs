@@ -1,6 +1,7 @@
 //! Importing batches: what is in already is passed over, and one refused file does not hold up the rest.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -10,11 +11,11 @@ use super::ledger::{self, Imported, Receipt};
 use super::plan::{EmptyFolder, Item};
 use super::rehearsal;
 use super::report::{Report, Status};
-use super::source::{Sources, check_hash};
+use super::source::{Reader, check_hash};
 use crate::db::Tx;
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
-use crate::files::File;
+use crate::files::{File, Sent};
 use crate::transfer::Remark;
 
 /// Before each further attempt at a batch that the store or the database did not answer.
@@ -100,8 +101,8 @@ impl Importer {
                 .try_for_each(|(hash, file)| check_hash(hash.as_deref(), &file.blake3))?;
             receipt.write(tx, files)
         };
-        let mut sources = Sources::new(new.iter().map(|item| (item.name.clone(), item.source.clone())));
-        self.holders.add(&first.place, &mut sources, also).await?;
+        let sources = Reader::new(new.iter().map(|item| (item.name.clone(), item.source.clone())));
+        self.holders.add(&first.place, &mut Sent::new(sources), Arc::new(also)).await?;
         failpoint::hit("import.committed").await?;
         // From the ledger, so that this run says what any later one will.
         let written = self.in_ledger(new.iter().copied()).await?;

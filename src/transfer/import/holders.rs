@@ -3,16 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::plan::Item;
-use super::source::Sources;
+
 use crate::access::Caller;
 use crate::app::Attache;
 use crate::areas::{Area, Placement};
-use crate::db::Tx;
+
 use crate::error::Result;
-use crate::files::{File, Origin, Precondition, Rules};
+use crate::files::{Also, Rules, Sent};
+use crate::precondition::Precondition;
 use crate::records::Target;
 use crate::records::types::Schema;
-use crate::tracking;
+
 use crate::transfer::Place;
 
 pub(super) struct Holders {
@@ -42,27 +43,21 @@ impl Holders {
     }
 
     /// All of the files or none. `also` runs last in their transaction.
-    pub async fn add(
-        &self,
-        place: &Place,
-        sources: &mut Sources,
-        also: impl FnOnce(&Tx<'_>, &[File]) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let Attache { areas, records, files, .. } = &self.app;
-        let written = match place {
-            Place::Folder { area, folder } => {
-                let (area, placement) = (self.area(area), Placement::at(folder));
-                areas.add_documents_and(area, placement, Origin::Bytes(sources), None, also).await
-            }
+    pub async fn add(&self, place: &Place, sent: &mut Sent, also: Also) -> Result<()> {
+        let Attache { areas, records, tracking, .. } = &self.app;
+        match place {
+            Place::Folder { area, folder } => areas
+                .add_documents(self.area(area), Placement::at(folder), sent, None, Some(also))
+                .await
+                .map(drop),
             Place::Field { kind, record, field } => match self.tracked.get(kind) {
-                Some(schema) => {
-                    let (slot, origin) = (schema.slot(field)?, Origin::Bytes(sources));
-                    tracking::prepare_and(files, &self.caller, kind, slot, origin, None, also).await
-                }
-                None => records.append(self.target(kind, record), field.clone(), sources, also).await,
+                Some(schema) => tracking
+                    .prepare(&self.caller, kind, schema.slot(field)?, sent, None, Some(also))
+                    .await
+                    .map(drop),
+                None => records.append(self.target(kind, record), field.clone(), sent, also).await,
             },
-        };
-        written.map(drop)
+        }
     }
 
     /// The rules for each file, if the place has room for `count` more.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use uuid::Uuid;
 
 use super::plan::Item;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
-use crate::files::{COLUMNS, File};
+use crate::files::{COLUMNS, File, State};
 
 /// An imported file that is still in use, in the bin, or waiting for its column.
 pub(super) struct Imported {
@@ -18,14 +18,14 @@ pub(super) struct Imported {
 
 /// By identity. A source that changed between two imports has one for each content.
 pub(super) fn find(
-    tx: &Tx<'_>,
+    tx: &ReadTx<'_>,
     tenant: Uuid,
     identities: &[String],
 ) -> Result<HashMap<String, Vec<Imported>>> {
     let sql = format!(
         "SELECT i.identity, i.stamp, (SELECT e.id FROM entries e WHERE e.file_id = f.id AND e.file_id IS NOT NULL), {COLUMNS}
          FROM imported i JOIN files f ON f.id = i.file_id
-         WHERE i.tenant_id = ?1 AND i.identity IN rarray(?2) AND f.state IN ('ready', 'attached')"
+         WHERE i.tenant_id = ?1 AND i.identity IN rarray(?2) AND f.state IN {}", State::IN_USE
     );
     let mut found = HashMap::<String, Vec<Imported>>::new();
     for (identity, stamp, entry, file) in tx.all(&sql, params![tenant, identities])? {
@@ -49,7 +49,7 @@ impl Receipt {
     }
 
     /// `new` is in the order of the items.
-    pub fn write(self, tx: &Tx<'_>, new: &[File]) -> Result<()> {
+    pub fn write(&self, tx: &Tx<'_>, new: &[File]) -> Result<()> {
         // Of two imports that race, the second to commit must see the first. A folder or a record is
         // locked already. This is for a tracked column, whose batches are single files.
         self.identities.first().map(|first| tx.lock(&format!("import/{first}"))).transpose()?;

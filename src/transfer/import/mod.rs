@@ -4,6 +4,7 @@ mod batch;
 mod holders;
 mod ledger;
 mod listed;
+mod make_plan;
 mod plan;
 mod rehearsal;
 mod report;

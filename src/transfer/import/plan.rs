@@ -4,14 +4,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::source::Source;
-use super::{listed, tree};
+
 use crate::access::Owner;
-use crate::app::Config;
-use crate::app::OwnData;
-use crate::error::{Error, Result};
+
+use crate::error::Result;
 use crate::label;
 use crate::media::FileName;
-use crate::transfer::{Place, Remark, manifest};
+use crate::transfer::{Place, Remark};
 
 /// Beside a manifest, the destinations here are for rows that name none.
 pub(crate) struct Request {
@@ -66,22 +65,6 @@ impl Request {
 }
 
 impl Plan {
-    pub async fn make(request: Request, config: &Config) -> Result<Self> {
-        let own = OwnData::of(config);
-        let make = move || {
-            let given = &request.directory;
-            let root = given.canonicalize().and_then(|root| root.read_dir().map(|_| root));
-            let root = root.map_err(|error| Error::unusable(given, error))?;
-            match &request.manifest {
-                Some(file) => {
-                    Ok(listed::plan(&root, manifest::read(file, &request.ignored_columns)?, &request, &own))
-                }
-                None => tree::plan(&root, &request, &own),
-            }
-        };
-        tokio::task::spawn_blocking(make).await?
-    }
-
     pub fn bytes(&self) -> u64 {
         bytes(&self.items)
     }

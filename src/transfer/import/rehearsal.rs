@@ -7,7 +7,7 @@ use tokio::task::spawn_blocking;
 use super::holders::Holders;
 use super::plan::Item;
 use super::source::{Source, check_hash, unreadable};
-use crate::db::Tx;
+use crate::db::ReadTx;
 use crate::error::{Code, Result};
 use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage;
@@ -36,7 +36,7 @@ pub(super) async fn check(holders: &Holders, items: &[&Item], before: usize) -> 
 
 pub(super) async fn check_quota(holders: &Holders, new_bytes: u64) -> Result<()> {
     let tenant = holders.caller.tenant();
-    let look = move |tx: &Tx<'_>| {
+    let look = move |tx: &ReadTx<'_>| {
         Ok((Settings::load(tx, tenant)?.limit(&QUOTA_BYTES), usage::of(tx, tenant)?.bytes))
     };
     match holders.app.db.read(look).await? {

@@ -89,19 +89,19 @@ impl Reading {
 }
 
 /// A batch of files, as a request would bring them.
-pub(super) struct Sources {
+pub(super) struct Reader {
     waiting: VecDeque<(FileName, Source)>,
     reading: Option<Reading>,
 }
 
-impl Sources {
+impl Reader {
     pub fn new(files: impl Iterator<Item = (FileName, Source)>) -> Self {
         Self { waiting: files.collect(), reading: None }
     }
 }
 
 #[async_trait]
-impl Chunks for Sources {
+impl Chunks for Reader {
     async fn chunk(&mut self) -> Result<Option<Bytes>> {
         let Some(reading) = self.reading.take() else { return Ok(None) };
         let (chunk, rest) = spawn_blocking(|| reading.next_chunk()).await??;
@@ -111,7 +111,7 @@ impl Chunks for Sources {
 }
 
 #[async_trait]
-impl Intake for Sources {
+impl Intake for Reader {
     async fn next_file(&mut self) -> Result<Option<Announced>> {
         let Some((name, source)) = self.waiting.pop_front() else { return Ok(None) };
         let size = source.size;

@@ -1,0 +1,97 @@
+//! The kinds of credential, and who holds one.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::right::Right;
+use crate::error::{Code, Error, Result};
+use crate::label;
+use crate::tenants::Tenant;
+
+#[derive(Debug, Clone)]
+pub(super) enum Credential {
+    Admin,
+    Key(Tenant, Uuid),
+    Token(Tenant, Claims),
+    Link(Tenant, Claims),
+}
+
+/// How far a credential goes inside a tenant.
+pub(super) enum Power<'a> {
+    BackEnd,
+    Only(&'a Claims),
+}
+
+impl Credential {
+    pub fn power(&self) -> Power<'_> {
+        match self {
+            Self::Admin | Self::Key(..) => Power::BackEnd,
+            Self::Token(_, claims) | Self::Link(_, claims) => Power::Only(claims),
+        }
+    }
+}
+
+/// What a token or a link says of itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Claims {
+    pub tenant: Uuid,
+    /// The tenant's key that made it, if the admin key did not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<Uuid>,
+    /// The tenant's epoch and the subject's, when it was made.
+    pub epochs: (i64, i64),
+    pub expires: i64,
+    pub subject: String,
+    pub scope: Vec<String>,
+    pub can: Vec<Right>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<u64>,
+    /// In a link: the one file that it may serve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Uuid>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Principal {
+    pub(super) credential: Credential,
+    /// The user for whom it acts.
+    pub(super) subject: Option<String>,
+}
+
+/// Proof that the request carries the admin key.
+#[derive(Debug)]
+pub(crate) struct Admin(());
+
+impl Principal {
+    pub fn admin(&self) -> Result<Admin> {
+        match self.credential {
+            Credential::Admin => Ok(Admin(())),
+            Credential::Key(..) | Credential::Token(..) | Credential::Link(..) => {
+                Err(Code::Forbidden.because("This needs the admin key."))
+            }
+        }
+    }
+
+    pub fn require_key(&self) -> Result<()> {
+        match self.credential.power() {
+            Power::BackEnd => Ok(()),
+            Power::Only(_) => Err(Code::Forbidden.because("This needs a key. A token cannot do it.")),
+        }
+    }
+
+    /// For routes about a tenant itself, which must also work while it is being erased.
+    pub fn require_key_for(&self, tenant: &str) -> Result<()> {
+        self.own_tenant(tenant)?;
+        self.require_key().and_then(|()| label::check("tenant", tenant))
+    }
+
+    /// Refuses any other than its own. `None` for the admin key, which may name any.
+    pub(super) fn own_tenant(&self, name: &str) -> Result<Option<&Tenant>> {
+        match &self.credential {
+            Credential::Admin => Ok(None),
+            Credential::Key(own, _) | Credential::Token(own, _) | Credential::Link(own, _) => {
+                if own.name == name { Ok(Some(own)) } else { Err(Error::not_found()) }
+            }
+        }
+    }
+}

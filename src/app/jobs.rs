@@ -1,0 +1,60 @@
+//! Every background job, declared once. To add one, add a line to `JOBS`.
+//!
+//! A job that fails stops no other. Its cause is the alarm `job NAME` until it next succeeds.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::Attache;
+use crate::areas::retention;
+use crate::clock::DAY;
+use crate::error::Result;
+use crate::files::idempotency;
+use crate::files::reconcile::{self, Options};
+use crate::maintenance::cleanup::Round;
+use crate::maintenance::replicas;
+use crate::uploads;
+
+type Outcome<'a> = BoxFuture<'a, Result<()>>;
+
+pub(super) enum When {
+    /// In every process, also with `--job-interval 0`.
+    Heartbeat(fn(&Attache) -> Outcome<'_>),
+    /// In every process, in each round of cleanup, in the order below.
+    Cleanup(fn(&mut Round) -> Outcome<'_>),
+    /// In one process at a time, when this long has passed since it last stored a report with
+    /// `jobs::record`. The second argument is whether this process has just started.
+    After(fn(&Attache, bool) -> Duration, fn(&Attache) -> Outcome<'_>),
+}
+
+pub(super) const JOBS: &[(&str, When)] = &[
+    ("heartbeat", When::Heartbeat(|app| beat(app).boxed())),
+    ("renew-leases", When::Heartbeat(|app| app.files.renew_leases().boxed())),
+    ("inspect-holders", When::Cleanup(|round| round.inspect_holders().boxed())),
+    ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
+    ("queue", When::Cleanup(|round| round.empty_queue().boxed())),
+    ("forget-files", When::Cleanup(|round| round.forget_discarded().boxed())),
+    ("erase-tenants", When::Cleanup(|round| round.erase_tenants().boxed())),
+    ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
+    ("forget-answers", When::Cleanup(|round| round.db().write_unsynced(idempotency::forget_old).boxed())),
+    ("forget-uploads", When::Cleanup(|round| round.db().write_unsynced(uploads::forget_expired).boxed())),
+    ("forget-replicas", When::Cleanup(|round| round.db().write_unsynced(replicas::forget_dead).boxed())),
+    (retention::JOB, When::After(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
+    (reconcile::JOB, When::After(between_reconciliations, |app| reconcile(app).boxed())),
+];
+
+async fn beat(app: &Attache) -> Result<()> {
+    let replica = app.replica;
+    app.db.write_unsynced(move |tx| replicas::beat(tx, replica)).await
+}
+
+/// A disk was reconciled before the server began to answer. A bucket lists too slowly for that.
+fn between_reconciliations(app: &Attache, is_starting: bool) -> Duration {
+    if is_starting && !app.files.is_on_disk() { Duration::ZERO } else { DAY }
+}
+
+async fn reconcile(app: &Attache) -> Result<()> {
+    reconcile::run(&app.files, Options::default(), &mut |_, _, _| {}).await.map(drop)
+}

@@ -1,0 +1,90 @@
+//! What a transaction's body gets: a `ReadTx` for reading, and a `Tx` for changing too.
+
+use std::ops::Deref;
+
+use uuid::Uuid;
+
+use super::Connection;
+use super::value::{FromRow, Value};
+use crate::clock::{Clock, Time};
+use crate::error::{Error, Result};
+
+pub(crate) struct ReadTx<'a> {
+    pub(super) connection: &'a dyn Connection,
+    /// When the transaction began.
+    pub now: Time,
+}
+
+impl ReadTx<'_> {
+    pub fn all<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
+        self.connection.query(only_reading(sql)?, params)?.iter_mut().map(T::from_row).collect()
+    }
+
+    pub fn first<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Option<T>> {
+        self.connection.query(only_reading(sql)?, params)?.first_mut().map(T::from_row).transpose()
+    }
+
+    /// For a query that always has a row, such as a count.
+    pub fn one<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<T> {
+        self.first(sql, params)?.ok_or_else(|| Error::internal("a query returned no row"))
+    }
+
+    pub fn exists(&self, sql: &str, params: &[Value<'_>]) -> Result<bool> {
+        Ok(!self.connection.query(only_reading(sql)?, params)?.is_empty())
+    }
+}
+
+/// The compiler cannot see into SQL, where `RETURNING` makes a change look like a query.
+fn only_reading(sql: &str) -> Result<&str> {
+    let reads = sql.starts_with("SELECT ") || sql.starts_with("WITH RECURSIVE ");
+    if reads { Ok(sql) } else { Err(Error::internal("a read tried to write")) }
+}
+
+pub(crate) struct Tx<'a> {
+    reading: ReadTx<'a>,
+    clock: &'a dyn Clock,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(connection: &'a dyn Connection, clock: &'a dyn Clock) -> Self {
+        Self { reading: ReadTx { connection, now: clock.now() }, clock }
+    }
+
+    /// Returns how many rows changed.
+    pub fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        self.connection.execute(sql, params)
+    }
+
+    /// For a change whose count nobody needs. PostgreSQL gets it with the next statement or the commit,
+    /// which saves a round trip, and any error comes from there.
+    pub fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.connection.submit(sql, params)
+    }
+
+    /// For a change with a `RETURNING` clause.
+    pub fn returning<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
+        self.connection.query(sql, params)?.iter_mut().map(T::from_row).collect()
+    }
+
+    /// Waits for other transactions that lock the same name. For things that may have no row to lock.
+    pub fn lock(&self, name: &str) -> Result<()> {
+        self.connection.lock(name, false)
+    }
+
+    /// Waits only for `lock`, and only `lock` waits for it.
+    pub fn lock_shared(&self, name: &str) -> Result<()> {
+        self.connection.lock(name, true)
+    }
+
+    pub fn new_id(&self) -> Uuid {
+        self.clock.new_id()
+    }
+}
+
+impl<'a> Deref for Tx<'a> {
+    type Target = ReadTx<'a>;
+
+    fn deref(&self) -> &ReadTx<'a> {
+        &self.reading
+    }
+}

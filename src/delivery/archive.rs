@@ -1,0 +1,136 @@
+//! A ZIP that is written while it is sent. Members are stored, since most attachments are compressed already.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use rawzip::ZipArchiveWriter;
+use rawzip::time::UtcDateTime;
+use tokio::sync::mpsc;
+
+use crate::clock::Time;
+use crate::error::{Code, Error, Result};
+use crate::files::{ByteStream, Files, Readable};
+use crate::media::name::{Taken, portable};
+
+const SEND_AT: usize = 128 * 1024;
+
+pub(crate) struct Archive {
+    /// Without `.zip`.
+    pub name: String,
+    /// Depth first: each folder is followed by what is in it.
+    pub members: BoxStream<'static, Result<Member>>,
+}
+
+pub(crate) struct Member {
+    /// How many folders lie above it.
+    pub depth: usize,
+    pub name: String,
+    pub modified: Time,
+    /// `None` for a folder.
+    pub content: Option<Readable>,
+}
+
+/// The folders above the member at hand. Each has its path, and the names in it.
+struct Paths(Vec<(String, Taken)>);
+
+impl Paths {
+    /// Names that are equal on some system, or become equal when shortened, are made distinct.
+    fn next(&mut self, member: &Member) -> String {
+        self.0.truncate(member.depth + 1);
+        let Some((above, used)) = self.0.last_mut() else { return String::new() };
+        let name = used.claim_first_free(|number| portable(&member.name, number, member.content.is_some()));
+        let path = format!("{above}{name}");
+        if member.content.is_some() {
+            return path;
+        }
+        self.0.push((format!("{path}/"), Taken::default()));
+        path + "/"
+    }
+}
+
+/// Where the synchronous writer leaves its bytes for the task that drives it.
+#[derive(Clone, Default)]
+struct Outbox(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Outbox {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Outbox {
+    /// Waits while the client is behind. An error means that it has left.
+    async fn send(&self, at_least: usize, to: &mpsc::Sender<Result<Bytes>>) -> Result<()> {
+        if self.0.lock().len() < at_least {
+            return Ok(());
+        }
+        let bytes = std::mem::take(&mut *self.0.lock());
+        to.send(Ok(bytes.into())).await.map_err(|_| Code::IncompleteBody.because("The client left."))
+    }
+}
+
+/// A failure before the first bytes is an ordinary error. A later one cuts the stream, so that the
+/// client never takes part of an archive for the whole.
+pub(crate) async fn zip(files: &Files, archive: Archive) -> Result<ByteStream> {
+    let ((sender, mut receiver), files) = (mpsc::channel(2), files.clone());
+    tokio::spawn(async move {
+        if let Err(error) = write_zip(&files, archive, &sender).await
+            && sender.send(Err(error.clone())).await.is_ok()
+        {
+            tracing::warn!(cause = %error, "an archive could not be completed");
+        }
+    });
+    let first = receiver.recv().await.transpose()?;
+    Ok(stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| receiver.poll_recv(context))).boxed())
+}
+
+async fn write_zip(files: &Files, mut archive: Archive, sender: &mpsc::Sender<Result<Bytes>>) -> Result<()> {
+    let (outbox, mut paths) = (Outbox::default(), Paths(vec![Default::default()]));
+    let mut zip = ZipArchiveWriter::new(outbox.clone());
+    while let Some(member) = archive.members.try_next().await? {
+        let (path, modified) = (paths.next(&member), UtcDateTime::from_unix(member.modified.0 / 1000));
+        let Some(file) = &member.content else {
+            zip.new_dir(&path)
+                .last_modified(modified)
+                .unix_permissions(0o040_755)
+                .create()
+                .map_err(zip_error)?;
+            outbox.send(SEND_AT, sender).await?;
+            continue;
+        };
+        let mut bytes = match files.read(file, 0..file.size).await {
+            // It was erased while the ZIP was on its way.
+            Err(error) if error.code == Code::NotFound => continue,
+            opened => opened?,
+        };
+        let (mut entry, config) = zip
+            .new_file(&path)
+            .last_modified(modified)
+            .unix_permissions(0o100_644)
+            .start()
+            .map_err(zip_error)?;
+        let mut data = config.wrap(&mut entry);
+        while let Some(chunk) = bytes.try_next().await? {
+            data.write_all(&chunk).map_err(Error::internal)?;
+            outbox.send(SEND_AT, sender).await?;
+        }
+        let (_, descriptor) = data.finish().map_err(zip_error)?;
+        entry.finish(descriptor).map_err(zip_error)?;
+        outbox.send(SEND_AT, sender).await?;
+    }
+    zip.finish().map_err(zip_error)?;
+    outbox.send(0, sender).await
+}
+
+/// Its own message could quote a name.
+fn zip_error(_: rawzip::Error) -> Error {
+    Error::internal("a ZIP could not be written")
+}

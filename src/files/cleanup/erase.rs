@@ -1,0 +1,150 @@
+//! Erasing: a delete that skips the retention.
+
+use std::collections::BTreeSet;
+
+use uuid::Uuid;
+
+use crate::access::BackEnd;
+use crate::db::{ReadTx, Tx, params};
+use crate::error::{Code, Error, Result};
+use crate::failpoint;
+use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, find, ids, load, transition};
+use crate::files::{Files, STATEMENT_ROWS};
+use crate::jobs::LEASE;
+
+/// How many files one request erases itself. It leaves any more in the queue, and answers 202.
+const MOST_AT_ONCE: usize = 10_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Erased {
+    Wholly,
+    /// The files are given up for good, and cleanup will remove the bytes that are left.
+    PurgePending,
+}
+
+impl Files {
+    /// Erases files in three steps, so that a crash or a failure between any two leaves them whole or gone.
+    ///
+    /// `select` names the files without changing anything. `release` drops the references and names
+    /// the files again, which by then may be others.
+    pub async fn erase(
+        &self,
+        caller: &BackEnd,
+        select: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
+        release: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
+    ) -> Result<Erased> {
+        self.advance_counter().await?;
+        let leased = self.db.write(move |tx| set_quarantine(tx, &select(tx)?, true)).await?;
+        let (files, actor, quarantined) = (self.clone(), caller.actor(), ids(&leased));
+        let given_up = async {
+            failpoint::hit("erase.leased").await?;
+            // Bytes that are missing already need no hiding, and their row should still go.
+            if let Some(error) =
+                self.settle(&leased).await.into_values().find(|error| error.code != Code::BytesMissing)
+            {
+                return Err(error);
+            }
+            failpoint::hit("erase.quarantined").await?;
+            let give_up = move |tx: &Tx<'_>| {
+                let released = release(tx)?;
+                let cause = Cause::new(&actor, "erased");
+                let (now, later) = released.split_at(released.len().min(MOST_AT_ONCE));
+                later
+                    .chunks(STATEMENT_ROWS)
+                    .try_for_each(|some| queue_for_erasure(tx, some, cause).map(drop))?;
+                let claim = files.claim(tx, &queue_for_erasure(tx, now, cause)?)?;
+                let spared: Vec<Uuid> = (&BTreeSet::<Uuid>::from_iter(quarantined.clone())
+                    - &now.iter().copied().collect())
+                    .into_iter()
+                    .collect();
+                set_quarantine(tx, &quarantined, false)?;
+                Ok((claim, now.len() + later.len(), load(tx, &spared)?))
+            };
+            self.db.write(give_up).await
+        };
+        let (claim, count, spared) = match given_up.await {
+            Ok(given_up) => given_up,
+            Err(error) => {
+                if let Err(cause) = self.lift_quarantine(ids(&leased)).await {
+                    tracing::warn!(%cause, "a failed erasure's files stay hidden until its lease ends");
+                }
+                return Err(error);
+            }
+        };
+        failpoint::hit("erase.committed").await?;
+        self.settle_or_defer(&spared).await;
+        Ok(match self.carry_out(claim).await {
+            Ok(tally) if tally.consumed.discarded >= count as u64 => Erased::Wholly,
+            Ok(_) => Erased::PurgePending,
+            Err(cause) => {
+                tracing::warn!(%cause, "an erasure is left for cleanup to finish");
+                Erased::PurgePending
+            }
+        })
+    }
+
+    /// The failed commit may have happened, so the rows say whether the names are restored or purged.
+    async fn lift_quarantine(&self, files: Vec<Uuid>) -> Result<()> {
+        let rows = self.db.write(move |tx| set_quarantine(tx, &files, false)).await?;
+        self.settle_or_defer(&rows).await;
+        Ok(())
+    }
+
+    /// Erases a file that nothing holds: a deleted one, an upload, or a dead letter.
+    pub async fn erase_unheld(&self, caller: &BackEnd, id: Uuid) -> Result<Erased> {
+        let (tenant, files) = (caller.tenant(), self.clone());
+        let unheld = move |tx: &Tx<'_>| {
+            tx.exists(
+                "SELECT id FROM files WHERE id = ?1 AND tenant_id = ?2 FOR UPDATE",
+                params![id, tenant],
+            )?;
+            match find(tx, tenant, id)?.ok_or_else(Error::not_found)?.state {
+                State::Discarded => Ok(Vec::new()),
+                State::Preparing => {
+                    Err(Code::Conflict.because("The file is still being written. Try again later."))
+                }
+                state
+                    if state == State::Attached || !files.holders.references(tx, &[id])?.found.is_empty() =>
+                {
+                    Err(Code::FileHeld
+                        .because("Something holds this file. Delete it there, with ?permanent=true."))
+                }
+                _ => Ok(vec![id]),
+            }
+        };
+        self.erase(caller, unheld.clone(), unheld).await
+    }
+}
+
+fn set_quarantine(tx: &Tx<'_>, files: &[Uuid], on: bool) -> Result<Vec<File>> {
+    let files = &files[..files.len().min(MOST_AT_ONCE)];
+    // If this process dies, whoever finds the lease over puts the names back.
+    let until = on.then_some(tx.now + LEASE);
+    tx.submit(
+        "UPDATE files SET quarantined_until = ?2, settle_at = ?2 WHERE id IN rarray(?1)",
+        params![files, until],
+    )?;
+    load(tx, files)
+}
+
+/// Queues files for deletion from whatever state they are in, and returns those that are now queued.
+pub(super) fn queue_for_erasure(tx: &Tx<'_>, files: &[Uuid], cause: Cause<'_>) -> Result<Vec<Uuid>> {
+    for step in TOWARD_THE_QUEUE {
+        transition(tx, files, step, tx.now, cause)?;
+    }
+    // Dropping the claim stops a consumer that is retiring one of them from having the last word.
+    tx.returning(
+        "UPDATE files SET doomed = TRUE, claim = NULL, due_at = ?2, attempts = 0
+         WHERE id IN rarray(?1) AND state = 'discarding' RETURNING id",
+        params![files, tx.now],
+    )
+}
+
+/// Every file that `holder` holds or held and that still has bytes, the ones it holds now first.
+pub(crate) fn held_now_or_earlier(tx: &ReadTx<'_>, tenant: Uuid, holder: &str) -> Result<Vec<Uuid>> {
+    tx.all(
+        "SELECT id FROM files WHERE tenant_id = ?1 AND holder = ?2 AND was_attached AND state <> 'discarded'
+         ORDER BY state <> 'attached', id",
+        params![tenant, holder],
+    )
+}

@@ -1,0 +1,12 @@
+//! How a file leaves: swept into the queue when its time has come, or put there at once by an erasure.
+//! The queue gives it a verdict, and only then are its bytes moved or removed.
+
+mod erase;
+mod queue;
+mod sweep;
+mod tenant;
+
+pub(crate) use self::erase::{Erased, held_now_or_earlier};
+pub use self::queue::Consumed;
+pub(crate) use self::queue::{Tally, look_again, retry_dead_letter};
+pub(super) use self::sweep::abandon_dead_writes;

@@ -1,0 +1,159 @@
+//! The only way to change a file's state, and the changes that others may ask for.
+
+use std::collections::BTreeMap;
+
+use uuid::Uuid;
+
+use super::file::Verdict;
+use super::state::{Cause, State};
+use super::{settings, usage};
+use crate::access::{Caller, Changes, Permit};
+use crate::clock::Time;
+use crate::db::{Tx, params};
+use crate::error::{Error, Result};
+use crate::files::STATEMENT_ROWS;
+use crate::settings::Settings;
+
+/// A compare-and-set: moves those of `ids` that are in `from`, and returns them. Of two racing
+/// operations exactly one gets each id back. `due` is when cleanup looks at them next.
+pub(crate) fn transition(
+    tx: &Tx<'_>,
+    ids: &[Uuid],
+    (from, to): (State, State),
+    due: Time,
+    cause: Cause<'_>,
+) -> Result<Vec<Uuid>> {
+    if !from.may_become(to) {
+        return Err(Error::internal(format_args!("no file goes from {} to {}", from.name(), to.name())));
+    }
+    let attached = to == State::Attached;
+    let line = cause.history_line(tx.now, to)?;
+    let mut moved: Vec<(Uuid, Uuid, i64)> = Vec::with_capacity(ids.len());
+    for ids in ids.chunks(STATEMENT_ROWS) {
+        moved.extend(tx.returning::<(Uuid, Uuid, i64)>(
+            "UPDATE files SET state = ?3, due_at = ?4, changed_at = ?5, claim = NULL,
+                              was_attached = was_attached OR ?6, history = history || ?7
+             WHERE id IN rarray(?1) AND state = ?2 RETURNING id, tenant_id, size",
+            params![ids, from, to, (!attached).then_some(due), tx.now, attached, line],
+        )?);
+    }
+    let sign = i64::from(State::IN_USE.contains(to)) - i64::from(State::IN_USE.contains(from));
+    if sign != 0 {
+        let mut by_tenant: BTreeMap<Uuid, (i64, i64)> = BTreeMap::new();
+        for (_, tenant, size) in &moved {
+            let (files, bytes) = by_tenant.entry(*tenant).or_default();
+            (*files, *bytes) = (*files + sign, *bytes + sign * size);
+        }
+        by_tenant
+            .into_iter()
+            .try_for_each(|(tenant, (files, bytes))| usage::add(tx, tenant, files, bytes))?;
+    }
+    Ok(moved.into_iter().map(|(id, ..)| id).collect())
+}
+
+/// Where a delete becomes final: after this commits nothing brings the files back, and `settle` removes
+/// their bytes. The name and the hash go now, since nothing will need them again.
+pub(crate) fn make_delete_final(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
+    let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '' WHERE id IN rarray(?1)";
+    if files.is_empty() { Ok(()) } else { tx.submit(sql, params![files, Verdict::Delete]) }
+}
+
+/// For files that nothing can refer to, so that the verdict needs no reference check: those that are
+/// staged, and those whose ids nobody has learnt. Returns the ones that were in the state `from`.
+pub(crate) fn abandon(
+    tx: &Tx<'_>,
+    files: &[Uuid],
+    from: State,
+    settings: &Settings,
+    cause: Cause<'_>,
+) -> Result<Vec<Uuid>> {
+    let abandoned =
+        transition(tx, files, (from, State::Abandoned), tx.now + settings::grace(settings), cause)?;
+    make_delete_final(tx, &abandoned).map(|()| abandoned)
+}
+
+/// Call it in the transaction that adds the references.
+pub(crate) fn attach(
+    tx: &Tx<'_>,
+    by: &Permit<impl Changes>,
+    ids: &[Uuid],
+    reason: &'static str,
+) -> Result<()> {
+    let attached =
+        transition(tx, ids, (State::Ready, State::Attached), tx.now, Cause::new(&by.actor(), reason))?;
+    if attached.len() == ids.len() { Ok(()) } else { Err(Error::internal("a file to attach is not ready")) }
+}
+
+/// Call it in the transaction that drops the references. It touches no bytes.
+pub(crate) fn detach(
+    tx: &Tx<'_>,
+    by: &Permit<impl Changes>,
+    ids: &[Uuid],
+    reason: &'static str,
+) -> Result<()> {
+    transition(tx, ids, (State::Attached, State::Detached), tx.now, Cause::new(&by.actor(), reason)).map(drop)
+}
+
+/// The same for a job, which acts for no caller.
+pub(crate) fn detach_expired(tx: &Tx<'_>, ids: &[Uuid], reason: &'static str) -> Result<()> {
+    transition(tx, ids, (State::Attached, State::Detached), tx.now, Cause::system(reason)).map(drop)
+}
+
+/// Returns those that were still ready, for `Files::purge_given_up` after the commit.
+pub(crate) fn give_up_staged(
+    tx: &Tx<'_>,
+    by: &Caller,
+    staged: &[Uuid],
+    settings: &Settings,
+    reason: &'static str,
+) -> Result<Vec<Uuid>> {
+    abandon(tx, staged, State::Ready, settings, Cause::new(&by.actor(), reason))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::clock::SystemClock;
+    use crate::db::Db;
+    use crate::files::model::state::parse_history;
+
+    /// Written out a second time on purpose: the table in `state.rs` is what is under test.
+    const ALLOWED: &str =
+        "preparing>ready preparing>abandoned ready>attached ready>abandoned attached>detached
+        detached>discarding abandoned>discarding discarding>retired discarding>discarded discarding>attached
+        discarding>failed failed>discarding retired>discarding";
+
+    #[tokio::test]
+    async fn of_every_pair_of_states_only_the_listed_transitions_happen() {
+        let directory = tempfile::tempdir().unwrap();
+        let db = Db::sqlite(&directory.path().join("db"), Arc::new(SystemClock)).unwrap();
+        db.migrate().await.unwrap();
+        db.write(|tx| {
+            for (&from, &to) in State::ALL.iter().flat_map(|from| State::ALL.iter().map(move |to| (from, to)))
+            {
+                let allowed =
+                    ALLOWED.split_whitespace().any(|pair| pair == format!("{}>{}", from.name(), to.name()));
+                for &actual in State::ALL {
+                    let id = tx.new_id();
+                    tx.submit(
+                        "INSERT INTO files (id, tenant_id, state, staged, created_at, changed_at, history)
+                         VALUES (?1, ?1, ?2, FALSE, 0, 0, '')",
+                        params![id, actual],
+                    )?;
+                    let result = transition(tx, &[id], (from, to), tx.now, Cause::system("test"));
+                    let (state, history): (State, String) =
+                        tx.one("SELECT state, history FROM files WHERE id = ?1", params![id])?;
+                    let moves = allowed && actual == from;
+                    assert_eq!(result.ok(), allowed.then(|| if moves { vec![id] } else { vec![] }));
+                    assert_eq!(state, if moves { to } else { actual }, "{from:?} to {to:?} on {actual:?}");
+                    assert_eq!(parse_history(&history)?.len(), usize::from(moves));
+                }
+            }
+            Ok(())
+        })
+        .await
+        .unwrap();
+    }
+}

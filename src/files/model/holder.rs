@@ -1,0 +1,89 @@
+//! What the lifecycle asks of anything that refers to files.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use crate::db::{ReadTx, Tx};
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(crate) struct Reference {
+    pub file: Uuid,
+    pub holder: String,
+    pub field: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct References {
+    pub found: Vec<Reference>,
+    /// Files that it may hold without being able to look. Their bytes are left alone.
+    pub unsure: Vec<Uuid>,
+}
+
+/// One page of what a holder found when it compared its references with its source of truth.
+#[derive(Debug, Default)]
+pub(crate) struct Mending {
+    /// Places where the two differed, and now agree or will after cleanup.
+    pub mended: Vec<String>,
+    /// Places that refer to a file which cannot be had.
+    pub dangling: Vec<String>,
+    /// The cursor of the next page.
+    pub next: Option<String>,
+}
+
+pub(crate) trait Holder: Send + Sync {
+    /// Which of these files it refers to, each within the file's own tenant, whatever their state says.
+    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References>;
+
+    /// Whether it holds the file without serving it, as the bin does.
+    fn hides(&self, _tx: &ReadTx<'_>, _file: Uuid) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Raises or clears its own alarms. Every round of cleanup calls it.
+    fn inspect(&self, _tx: &Tx<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its part in reconciliation, for a holder whose references can change unseen.
+    fn mend(&self, _tx: &Tx<'_>, _cursor: Option<&str>, _dry_run: bool) -> Result<Mending> {
+        Ok(Mending::default())
+    }
+
+    /// Refuses if it holds files of the tenant that only the application may let go.
+    fn allow_erasing(&self, _tx: &Tx<'_>, _tenant: Uuid) -> Result<()> {
+        Ok(())
+    }
+
+    /// Deletes a batch of the tenant's rows, and returns how many. 0 means that none is left.
+    fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64>;
+}
+
+/// Every holder of a deployment.
+#[derive(Clone, Default)]
+pub(crate) struct Holders(Arc<Vec<Arc<dyn Holder>>>);
+
+impl Holders {
+    pub fn new(all: Vec<Arc<dyn Holder>>) -> Self {
+        Self(Arc::new(all))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Holder>> {
+        self.0.iter()
+    }
+
+    pub fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
+        let mut all = References::default();
+        for holder in self.iter().filter(|_| !files.is_empty()) {
+            let References { found, unsure } = holder.references(tx, files)?;
+            all.found.extend(found);
+            all.unsure.extend(unsure);
+        }
+        Ok(all)
+    }
+
+    pub fn allow_erasing(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+        self.iter().try_for_each(|holder| holder.allow_erasing(tx, tenant))
+    }
+}

@@ -1,0 +1,18 @@
+//! Rows: what a file is, its states, and who refers to it. Nothing here touches bytes.
+
+pub(crate) mod catalog;
+mod changes;
+mod file;
+mod holder;
+pub(crate) mod inventory;
+pub(crate) mod settings;
+mod state;
+pub(crate) mod usage;
+
+pub(super) use self::changes::{abandon, make_delete_final, transition};
+pub(crate) use self::changes::{attach, detach, detach_expired, give_up_staged};
+pub(crate) use self::file::{COLUMNS, File, FileView, find, ids, load, move_to_field, rename};
+pub(super) use self::file::{RightPlace, Verdict};
+pub(crate) use self::holder::{Holder, Holders, Mending, Reference, References};
+pub(crate) use self::state::State;
+pub(super) use self::state::{Cause, TOWARD_THE_QUEUE};

@@ -1,0 +1,75 @@
+//! How much each tenant stores. Changes are appended, so that writers never wait on a counter.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::state::State;
+use crate::db::{ReadTx, Tx, params};
+use crate::error::{Code, Error, Result};
+
+/// The files that are attached, binned, staged or prepared.
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
+pub(crate) struct Usage {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+pub(super) fn add(tx: &Tx<'_>, tenant: Uuid, files: i64, bytes: i64) -> Result<()> {
+    tx.submit(
+        "INSERT INTO usage (tenant_id, files, bytes) VALUES (?1, ?2, ?3)",
+        params![tenant, files, bytes],
+    )
+}
+
+pub(crate) fn of(tx: &ReadTx<'_>, tenant: Uuid) -> Result<Usage> {
+    let (files, bytes) = tx.one(
+        "SELECT CAST(COALESCE(SUM(files), 0) AS bigint), CAST(COALESCE(SUM(bytes), 0) AS bigint)
+         FROM usage WHERE tenant_id = ?1",
+        params![tenant],
+    )?;
+    Ok(Usage { files, bytes })
+}
+
+/// Sums the tenant's changes into one row and returns its bytes. Until the transaction ends, no other
+/// that checks the quota gets past this point.
+pub(crate) fn fold(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+    tx.lock(&format!("usage/{tenant}"))?;
+    let changes: Vec<(i64, i64)> =
+        tx.returning("DELETE FROM usage WHERE tenant_id = ?1 RETURNING files, bytes", params![tenant])?;
+    let (files, bytes) =
+        changes.iter().fold((0, 0), |(files, bytes), change| (files + change.0, bytes + change.1));
+    if (files, bytes) != (0, 0) {
+        add(tx, tenant, files, bytes)?;
+    }
+    Ok(bytes.max(0).unsigned_abs())
+}
+
+pub(crate) fn unfolded_tenants(tx: &ReadTx<'_>) -> Result<Vec<Uuid>> {
+    tx.all("SELECT tenant_id FROM usage GROUP BY tenant_id HAVING COUNT(*) > 1", params![])
+}
+
+pub(in crate::files) fn over_quota(quota: u64) -> Error {
+    Code::QuotaExceeded.because(format!(
+        "This would take the tenant past its quota of {quota} bytes. Delete files, empty the bin or raise `quota.bytes`."
+    ))
+}
+
+/// For rows that came from a backup.
+pub(crate) fn recount(tx: &Tx<'_>) -> Result<()> {
+    let sql = format!(
+        "INSERT INTO usage (tenant_id, files, bytes)
+         SELECT tenant_id, COUNT(*), SUM(size) FROM files WHERE state IN {} GROUP BY tenant_id",
+        State::IN_USE
+    );
+    tx.submit(&sql, params![])
+}
+
+/// Of all tenants, with the deleted files that are still kept.
+pub(crate) fn stored_bytes(tx: &ReadTx<'_>) -> Result<u64> {
+    tx.one(
+        "SELECT CAST((SELECT COALESCE(SUM(bytes), 0) FROM usage) + (SELECT COALESCE(SUM(size), 0) FROM files
+         WHERE state IN ('detached', 'retired') AND due_at IS NOT NULL) AS bigint)",
+        params![],
+    )
+}

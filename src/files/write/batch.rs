@@ -1,0 +1,177 @@
+//! The new files of one request, and the tenant's budget for them.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::destination::Destination;
+use super::idempotency::IdempotencyKey;
+use super::rules::{Rules, Slot, check_size};
+use crate::access::{Caller, Changes, Permit, Right};
+use crate::db::{ReadTx, Tx, params};
+use crate::error::{Code, Result};
+use crate::files::Files;
+use crate::files::model::settings::{FILES_PER_REQUEST, QUOTA_BYTES};
+use crate::files::model::{Cause, File, State, usage};
+use crate::files::store::Key;
+use crate::jobs::LEASE;
+use crate::settings::Settings;
+use crate::{failpoint, tenants};
+
+/// Who writes, and for which holder.
+pub(crate) struct Writer {
+    caller: Caller,
+    holder: Option<String>,
+}
+
+impl Writer {
+    pub fn to(permit: &Permit<impl Changes>) -> Self {
+        Self { caller: Caller::clone(permit), holder: Some(permit.holder().to_owned()) }
+    }
+
+    /// It needs the right to write but no scope: a staged file joins nothing by this alone.
+    pub fn staging(caller: &Caller) -> Result<Self> {
+        caller.require(Right::Write).map(|()| Self { caller: caller.clone(), holder: None })
+    }
+
+    /// The same for a file whose id the application will write into a row of its table.
+    pub fn preparing(caller: &Caller, kind: &str) -> Result<Self> {
+        Ok(Self { holder: Some(format!("records/{kind}")), ..Self::staging(caller)? })
+    }
+}
+
+pub(crate) struct Batch {
+    pub(super) files: Files,
+    pub(super) caller: Caller,
+    /// `None` for staged files.
+    holder: Option<String>,
+    pub(super) settings: Settings,
+    /// The bytes that the quota has left for this batch. The commit has the last word.
+    room: AtomicU64,
+    pub(super) started: Mutex<Vec<Key>>,
+    /// The staged files that it has copied, and their slots. Only the commit uses them up.
+    pub(super) copied_uploads: Mutex<Vec<(Uuid, Slot)>>,
+    pub(super) lease_lost: CancellationToken,
+}
+
+impl Batch {
+    pub(super) fn new(files: &Files, Writer { caller, holder }: Writer) -> Self {
+        let (settings, room, started, copied_uploads, lease_lost) = Default::default();
+        Self { files: files.clone(), caller, holder, settings, room, started, copied_uploads, lease_lost }
+    }
+
+    /// Returns the destination, and whether the key has been used.
+    pub(super) async fn check<D: Destination>(
+        &mut self,
+        key: Option<IdempotencyKey>,
+        check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
+    ) -> Result<(D, bool)> {
+        let tenant = self.caller.tenant();
+        let look = move |tx: &ReadTx<'_>| {
+            let is_repeat = key.as_ref().map_or(Ok(false), |key| key.is_used(tx))?;
+            let settings = Settings::load(tx, tenant)?;
+            Ok((check(tx, &settings, is_repeat)?, is_repeat, room(tx, tenant, &settings)?, settings))
+        };
+        let (destination, is_repeat, room, settings) = self.files.db.lookup(look).await?;
+        (self.room, self.settings) = ((room + destination.frees()).into(), settings);
+        Ok((destination, is_repeat))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Tells the early quota check of bytes that the commit will give back.
+    pub fn credit(&self, bytes: u64) {
+        self.room.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub(super) fn spend(&self, bytes: u64) -> Result<()> {
+        let spent =
+            self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes));
+        spent.map(drop).map_err(|_| usage::over_quota(self.settings.integer(&QUOTA_BYTES)))
+    }
+
+    pub(super) fn size_limit(&self, rules: &Rules) -> u64 {
+        rules.size_limit(self.caller.max_bytes(), &self.settings)
+    }
+
+    pub fn check_count(&self, count: usize) -> Result<()> {
+        let limit = self.settings.integer(&FILES_PER_REQUEST);
+        if count as u64 <= limit {
+            return Ok(());
+        }
+        Err(Code::TooManyFiles
+            .because(format!("One request takes at most {limit} files. Send them in several.")))
+    }
+
+    /// Records a file as `preparing`, before any of its bytes exist.
+    pub(super) async fn start(&self, name: String, slot: &Slot) -> Result<File> {
+        let (db, actor) = (&self.files.db, self.caller.actor());
+        let (now, holder) = (db.now(), self.holder.clone());
+        let file = File {
+            id: db.new_id(),
+            tenant: self.caller.tenant(),
+            staged: holder.is_none(),
+            state: State::Preparing,
+            name,
+            media_type: String::new(),
+            size: 0,
+            blake3: String::new(),
+            uploader: self.caller.subject().map(str::to_owned),
+            holder,
+            field: slot.field.clone(),
+            created_at: now,
+            changed_at: now,
+            due_at: Some(now + LEASE),
+            verdict: None,
+            quarantined_until: None,
+        };
+        let row = file.clone();
+        let insert = move |tx: &Tx<'_>| {
+            tenants::hold_off_erasure(tx, row.tenant)?;
+            let history = Cause::new(&actor, "started").history_line(now, row.state)?;
+            tx.execute(
+                "INSERT INTO files (id, tenant_id, staged, state, uploader, holder, field, created_at, changed_at, due_at, history)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, ?10)",
+                params![row.id, row.tenant, row.staged, row.state, row.uploader, row.holder, row.field, now, row.due_at, history],
+            )
+        };
+        self.started.lock().push(file.key());
+        // If a power cut takes the row, a marker still tells what the bytes are. S3 has no markers.
+        if self.files.store.has_markers() {
+            db.write_unsynced(insert).await?
+        } else {
+            db.write(insert).await?
+        };
+        self.files.leases.hold(file.id, self.lease_lost.clone());
+        failpoint::hit("write.recorded").await?;
+        Ok(file)
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.files.leases.release(self.started.get_mut().iter().map(|key| key.file));
+    }
+}
+
+/// Refuses a file of this size as a write would.
+pub(crate) fn check_room(
+    tx: &ReadTx<'_>,
+    caller: &Caller,
+    settings: &Settings,
+    rules: &Rules,
+    size: u64,
+) -> Result<()> {
+    check_size(size, rules.size_limit(caller.max_bytes(), settings))?;
+    let fits = size <= room(tx, caller.tenant(), settings)?;
+    if fits { Ok(()) } else { Err(usage::over_quota(settings.integer(&QUOTA_BYTES))) }
+}
+
+fn room(tx: &ReadTx<'_>, tenant: Uuid, settings: &Settings) -> Result<u64> {
+    let Some(quota) = settings.limit(&QUOTA_BYTES) else { return Ok(u64::MAX / 2) };
+    Ok(quota.saturating_sub(usage::of(tx, tenant)?.bytes))
+}

@@ -1,0 +1,10 @@
+//! Reading a header as text.
+
+use axum::http::HeaderMap;
+
+use crate::error::{Code, Result};
+
+pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>> {
+    let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
+    text.map_err(|_| Code::Malformed.because(format!("The header {name} is not UTF-8.")).at(name))
+}

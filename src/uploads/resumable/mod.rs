@@ -1,0 +1,157 @@
+//! Uploads that arrive in several requests.
+//!
+//! What has arrived is kept as pieces, each an ordinary staged file. So a checkpoint is as durable as
+//! any upload, any replica can go on from it, and cleanup needs to know nothing about it. When the last
+//! byte is there, the pieces are joined into one upload.
+
+mod append;
+mod streams;
+
+use uuid::Uuid;
+
+use super::Uploads;
+use super::staged;
+use crate::access::{Caller, Right};
+use crate::clock::Time;
+use crate::db::{FromRow, ReadTx, Row, Tx, params};
+use crate::error::Result;
+use crate::files::{self, Slot, check_room, give_up_staged, no_such_upload};
+use crate::media::FileName;
+use crate::settings::Settings;
+use crate::tenants;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Progress {
+    pub id: Uuid,
+    /// Bytes that are synced. It never goes back, and equals `length` only once the upload can be saved.
+    pub received: u64,
+    pub length: u64,
+    pub expires_at: Time,
+}
+
+#[derive(Debug, Clone)]
+struct Resumable {
+    progress: Progress,
+    name: String,
+    field: Option<String>,
+    accept: String,
+}
+
+impl FromRow for Resumable {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let (id, received, length, expires_at) = FromRow::from_row(row)?;
+        Ok(Self {
+            progress: Progress { id, received, length, expires_at },
+            name: row.take()?,
+            field: row.take()?,
+            accept: row.take()?,
+        })
+    }
+}
+
+/// The caller's own, while it is incomplete. It locks the row if `lock` says so.
+fn incomplete(tx: &ReadTx<'_>, caller: &Caller, id: Uuid, lock: bool) -> Result<Option<Resumable>> {
+    let sql = format!(
+        "SELECT id, received, length, expires_at, name, field, accept FROM resumables
+         WHERE id = ?1 AND tenant_id = ?2 AND uploader IS NOT DISTINCT FROM ?3 AND file_id IS NULL AND expires_at > ?4 {}",
+        if lock { "FOR UPDATE" } else { "" }
+    );
+    let found = tx.first(&sql, params![id, caller.tenant(), caller.subject(), tx.now])?;
+    found.map(|found| caller.require(Right::Write).map(|()| found)).transpose()
+}
+
+fn progress(tx: &ReadTx<'_>, caller: &Caller, id: Uuid) -> Result<Progress> {
+    if let Some(resumable) = incomplete(tx, caller, id, false)? {
+        return Ok(resumable.progress);
+    }
+    let whole = staged::find(tx, caller, id)?;
+    Ok(Progress { id, received: whole.size, length: whole.size, expires_at: whole.due_at.unwrap_or(tx.now) })
+}
+
+/// Returns the pieces, for their bytes to be purged after the commit.
+fn give_up_pieces(
+    tx: &Tx<'_>,
+    caller: &Caller,
+    id: Uuid,
+    settings: &Settings,
+    reason: &'static str,
+) -> Result<Vec<Uuid>> {
+    let pieces = tx.returning("DELETE FROM pieces WHERE resumable_id = ?1 RETURNING file_id", params![id])?;
+    give_up_staged(tx, caller, &pieces, settings, reason)
+}
+
+impl Uploads {
+    /// Checks all that the length tells. The slot's media rules wait for the last byte.
+    pub async fn begin_resumable(
+        &self,
+        caller: &Caller,
+        name: FileName,
+        length: u64,
+        slot: Slot,
+    ) -> Result<Progress> {
+        caller.require(Right::Write)?;
+        let caller = caller.clone();
+        let begin = move |tx: &Tx<'_>| {
+            tenants::hold_off_erasure(tx, caller.tenant())?;
+            let settings = Settings::load(tx, caller.tenant())?;
+            check_room(tx, &caller, &settings, &slot.rules, length)
+                .map_err(|error| slot.add_field_to(error))?;
+            let (id, expires_at) = (tx.new_id(), tx.now + files::settings::expiry(&settings));
+            let accept = serde_json::to_string(&slot.rules.accept.into_patterns())?;
+            tx.submit(
+                "INSERT INTO resumables (id, tenant_id, uploader, name, field, accept, length, expires_at)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+                params![
+                    id,
+                    caller.tenant(),
+                    caller.subject(),
+                    name.as_str(),
+                    slot.field,
+                    accept,
+                    length,
+                    expires_at
+                ],
+            )?;
+            Ok(Progress { id, received: 0, length, expires_at })
+        };
+        self.db.write(begin).await
+    }
+
+    /// Also for an upload that came in one request.
+    pub async fn progress(&self, caller: Caller, id: Uuid) -> Result<Progress> {
+        self.db.snapshot(move |tx| progress(tx, &caller, id)).await
+    }
+
+    /// Ends an upload, complete or not. If the store is down, cleanup removes the bytes later.
+    pub async fn cancel(&self, caller: Caller, id: Uuid) -> Result<()> {
+        let cancel = move |tx: &Tx<'_>| {
+            let settings = Settings::load(tx, caller.tenant())?;
+            let given_up = match incomplete(tx, &caller, id, true)? {
+                Some(_) => give_up_pieces(tx, &caller, id, &settings, "cancelled")?,
+                None => {
+                    let whole = give_up_staged(
+                        tx,
+                        &caller,
+                        &[staged::find(tx, &caller, id)?.id],
+                        &settings,
+                        "cancelled",
+                    )?;
+                    (!whole.is_empty()).then_some(whole).ok_or_else(no_such_upload)?
+                }
+            };
+            tx.submit("DELETE FROM resumables WHERE id = ?1", params![id])?;
+            Ok(given_up)
+        };
+        self.files.purge_given_up(self.db.write(cancel).await?).await;
+        Ok(())
+    }
+}
+
+/// Their pieces expire by themselves, like any staged file.
+pub(crate) fn forget_expired(tx: &Tx<'_>) -> Result<()> {
+    tx.submit("DELETE FROM resumables WHERE expires_at <= ?1", params![tx.now])
+}
+
+pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.submit("DELETE FROM resumables WHERE tenant_id = ?1", params![tenant])
+}

@@ -1,0 +1,109 @@
+//! A request's body cut into pieces, and the pieces read back as one file.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+
+use super::Progress;
+use crate::access::Caller;
+use crate::db::params;
+use crate::error::{Code, Error, Result};
+use crate::files::{ByteStream, COLUMNS, Chunks, File, Readable, no_such_upload};
+use crate::uploads::Uploads;
+
+/// Hands out a body up to each checkpoint, and ends the piece early if the client is cut off.
+pub(super) struct Cutter<'a> {
+    body: &'a mut dyn Chunks,
+    /// Read from the body, and not yet handed out.
+    ahead: Bytes,
+    /// What the current piece may still take.
+    pub room: u64,
+    /// False for a body with a digest, which is kept whole or not at all.
+    pub divisible: bool,
+    /// Why the body ended before its time. What came until then is worth keeping.
+    pub interruption: Option<Error>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(body: &'a mut dyn Chunks) -> Self {
+        Self { divisible: !body.is_checked_at_end(), body, ahead: Bytes::new(), room: 0, interruption: None }
+    }
+
+    pub async fn has_more(&mut self) -> Result<bool> {
+        while self.ahead.is_empty() && self.interruption.is_none() {
+            match self.body.chunk().await {
+                Ok(Some(chunk)) => self.ahead = chunk,
+                Ok(None) => break,
+                Err(error)
+                    if self.divisible && matches!(error.code, Code::IncompleteBody | Code::ClientStalled) =>
+                {
+                    self.interruption = Some(error)
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(!self.ahead.is_empty())
+    }
+}
+
+#[async_trait]
+impl Chunks for Cutter<'_> {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        if self.room == 0 || !self.has_more().await? {
+            return Ok(None);
+        }
+        let chunk = self.ahead.split_to(self.room.min(self.ahead.len() as u64) as usize);
+        self.room -= chunk.len() as u64;
+        Ok(Some(chunk))
+    }
+}
+
+/// The pieces that were committed, then `tail`.
+pub(super) struct Joiner<'a> {
+    uploads: &'a Uploads,
+    caller: &'a Caller,
+    committed: Progress,
+    tail: Option<File>,
+    next_start: u64,
+    reading: Option<ByteStream>,
+}
+
+impl<'a> Joiner<'a> {
+    pub fn new(uploads: &'a Uploads, caller: &'a Caller, committed: Progress, tail: File) -> Self {
+        Self { uploads, caller, committed, tail: Some(tail), next_start: 0, reading: None }
+    }
+
+    async fn next_piece(&mut self) -> Result<Option<File>> {
+        if self.next_start >= self.committed.received {
+            return Ok(self.tail.take());
+        }
+        let (id, start) = (self.committed.id, self.next_start);
+        let sql = format!(
+            "SELECT {COLUMNS} FROM pieces p JOIN files f ON f.id = p.file_id WHERE p.resumable_id = ?1 AND p.start = ?2"
+        );
+        let piece: File = self
+            .uploads
+            .db
+            .read(move |tx| tx.first(&sql, params![id, start]))
+            .await?
+            .ok_or_else(no_such_upload)?;
+        self.next_start += piece.size;
+        Ok(Some(piece))
+    }
+}
+
+#[async_trait]
+impl Chunks for Joiner<'_> {
+    async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        loop {
+            if let Some(bytes) = &mut self.reading
+                && let Some(chunk) = bytes.try_next().await?
+            {
+                return Ok(Some(chunk));
+            }
+            let Some(piece) = self.next_piece().await? else { return Ok(None) };
+            let piece = Readable::staged(self.caller, piece)?;
+            self.reading = Some(self.uploads.files.read(&piece, 0..piece.size).await?);
+        }
+    }
+}
