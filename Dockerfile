@@ -3,7 +3,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --profile dist --locked --bin attache && cp target/dist/attache /attache
+    cargo build --release --locked --bin attache && cp target/release/attache /attache
 
 FROM debian:bookworm-slim
 # The certificates are for S3, PostgreSQL and URL import; curl is for the health check.

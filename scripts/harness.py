@@ -1,4 +1,4 @@
-"""Starts the `dist` build for a benchmark or a check, and talks to it."""
+"""Starts the release build for a benchmark or a check, and talks to it."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from typing import IO, Any
 
-BINARY = os.environ.get("ATTACHE_BINARY", str(Path(__file__).parent.parent / "target/dist/attache"))
+BINARY = os.environ.get("ATTACHE_BINARY", str(Path(__file__).parent.parent / "target/release/attache"))
 KEY = "the-admin-key-of-the-benchmark"
 SECONDS_TO_STOP = 120
 TENANT = "/v1/tenants/bench"

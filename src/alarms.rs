@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::clock::Time;
 use crate::db::{ReadTx, Tx, params};
@@ -12,6 +13,19 @@ pub(crate) struct Alarm {
     pub source: String,
     pub detail: String,
     pub raised_at: Time,
+}
+
+impl Alarm {
+    pub fn replica(&self) -> Option<Uuid> {
+        self.source.rsplit_once(ON)?.1.parse().ok()
+    }
+}
+
+const ON: &str = " on ";
+
+/// The source of an alarm that is about one process, and goes when that does.
+pub(crate) fn of_replica(source: &str, replica: Uuid) -> String {
+    format!("{source}{ON}{replica}")
 }
 
 /// Raises the source's alarm, or clears it with `None`.

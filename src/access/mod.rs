@@ -25,7 +25,7 @@ pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach};
 use self::credential::Credential;
 pub(crate) use self::credential::{Admin, Principal};
 pub(crate) use self::owner::Owner;
-pub(crate) use self::permit::{InScope, Permit};
+pub(crate) use self::permit::{InScope, MayChange, Permit};
 pub(crate) use self::right::{Changes, Needs, Right, to};
 use self::seal::Seal;
 pub(crate) use self::signer::Link;

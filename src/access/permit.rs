@@ -32,7 +32,15 @@ impl Caller {
     }
 }
 
+/// What is left of a permit for a change where the owner has been looked up already.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct MayChange(());
+
 impl<R: Changes> Permit<R> {
+    pub fn may_change(&self) -> MayChange {
+        MayChange(())
+    }
+
     pub fn for_change(self) -> Permit<to::Change> {
         Permit(self.0, PhantomData)
     }

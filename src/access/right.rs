@@ -56,3 +56,14 @@ impl Changes for to::Write {}
 impl Changes for to::Delete {}
 impl Changes for to::Purge {}
 impl Changes for to::Change {}
+
+/// This stops compiling if reading ever counts as a change: `_` would then have two answers.
+#[cfg(test)]
+const _: () = {
+    trait OneOfTwo<Which> {
+        const IS_CLEAR: () = ();
+    }
+    impl<T> OneOfTwo<()> for T {}
+    impl<T: Changes> OneOfTwo<u8> for T {}
+    <to::Read as OneOfTwo<_>>::IS_CLEAR
+};

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -52,10 +51,12 @@ impl Attache {
         let mut outcome = Ok(());
         for (name, when) in JOBS {
             if let When::Cleanup(run) = when {
-                outcome = outcome.and(attempt(&self.db, name, run(&mut round)).await);
+                outcome = outcome.and(attempt(&self.db, name, Some(self.replica), run(&mut round)).await);
             }
         }
-        outcome.and(round.finish().await)
+        // A round with a failure is not recorded, so that the time of the last whole one shows.
+        outcome?;
+        round.finish().await
     }
 
     async fn keep_cleaning(&self) {
@@ -71,15 +72,20 @@ impl Attache {
         loop {
             let pause = match (when, self.config.job_interval) {
                 (When::Heartbeat(run), _) => {
-                    let _ = attempt(db, name, run(self)).await;
+                    let _ = attempt(db, name, Some(self.replica), run(self)).await;
                     HEARTBEAT
                 }
-                (When::After(span, run), Some(interval)) => {
-                    let job = attempt(db, name, run(self)).map(|_| Ok(()));
+                (When::Every(span, run), Some(interval)) => {
+                    let job = async {
+                        match attempt(db, name, None, run(self)).await {
+                            Ok(()) => db.write_unsynced(move |tx| jobs::finished(tx, name)).await,
+                            Err(_) => Ok(()),
+                        }
+                    };
                     log_failure(name, jobs::if_due(db, name, span(self, is_starting), job).await.map(drop));
                     interval
                 }
-                (When::After(..), None) | (When::Cleanup(_), _) => return,
+                (When::Every(..), None) | (When::Cleanup(_), _) => return,
             };
             is_starting = false;
             sleep(pause).await;

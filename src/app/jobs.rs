@@ -24,14 +24,15 @@ pub(super) enum When {
     Heartbeat(fn(&Attache) -> Outcome<'_>),
     /// In every process, in each round of cleanup, in the order below.
     Cleanup(fn(&mut Round) -> Outcome<'_>),
-    /// In one process at a time, when this long has passed since it last stored a report with
-    /// `jobs::record`. The second argument is whether this process has just started.
-    After(fn(&Attache, bool) -> Duration, fn(&Attache) -> Outcome<'_>),
+    /// In one process at a time, when this long has passed since it last succeeded. The `bool` is whether
+    /// this process has just started. `jobs::record` adds a report for `status` to show.
+    Every(fn(&Attache, bool) -> Duration, fn(&Attache) -> Outcome<'_>),
 }
 
 pub(super) const JOBS: &[(&str, When)] = &[
     ("heartbeat", When::Heartbeat(|app| beat(app).boxed())),
     ("renew-leases", When::Heartbeat(|app| app.files.renew_leases().boxed())),
+    ("forget-replicas", When::Cleanup(|round| round.db().write_unsynced(replicas::forget_dead).boxed())),
     ("inspect-holders", When::Cleanup(|round| round.inspect_holders().boxed())),
     ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
     ("queue", When::Cleanup(|round| round.empty_queue().boxed())),
@@ -40,9 +41,8 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
     ("forget-answers", When::Cleanup(|round| round.db().write_unsynced(idempotency::forget_old).boxed())),
     ("forget-uploads", When::Cleanup(|round| round.db().write_unsynced(uploads::forget_expired).boxed())),
-    ("forget-replicas", When::Cleanup(|round| round.db().write_unsynced(replicas::forget_dead).boxed())),
-    (retention::JOB, When::After(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
-    (reconcile::JOB, When::After(between_reconciliations, |app| reconcile(app).boxed())),
+    (retention::JOB, When::Every(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
+    (reconcile::JOB, When::Every(between_reconciliations, |app| reconcile(app).boxed())),
 ];
 
 async fn beat(app: &Attache) -> Result<()> {

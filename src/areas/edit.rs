@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::Allowed;
 use super::entry::{Binned, Entry, EntryKind};
 use super::tree::Tree;
-use crate::access::{Changes, to};
+use crate::access::{Changes, MayChange, to};
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::files::{self, File};
@@ -17,6 +17,7 @@ use crate::tenants;
 
 pub(super) struct Edit<'a> {
     pub tx: &'a Tx<'a>,
+    proof: MayChange,
     tree: Tree<'a>,
 }
 
@@ -36,7 +37,7 @@ impl<'a> Edit<'a> {
     /// Changes to the shape of one tree take turns. That is what keeps two moves from making a cycle.
     pub fn lock(tx: &'a Tx<'a>, area: &Allowed<impl Changes>) -> Result<Self> {
         tx.lock(&lock_name(area.permit.tenant(), &area.name))?;
-        Ok(Self { tx, tree: Tree::read(tx, area)? })
+        Ok(Self { tx, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
     }
 
     /// Makes the area if it is new. Only `lock` waits for it, so uploads to different folders run side by side.
@@ -46,13 +47,13 @@ impl<'a> Edit<'a> {
         tx.lock_shared(&lock_name(tenant, &area.name))?;
         let tree = Tree::read(tx, area)?;
         if !tree.id.is_max() {
-            return Ok(Self { tx, tree });
+            return Ok(Self { tx, proof: area.permit.may_change(), tree });
         }
         tx.submit(
             "INSERT INTO areas (id, tenant_id, name) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
             params![tx.new_id(), tenant, area.name],
         )?;
-        Ok(Self { tx, tree: Tree::read(tx, area)? })
+        Ok(Self { tx, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
     }
 
     /// After `lock_to_add`, call it before looking at a folder's names. Take folders from the top down.
@@ -109,7 +110,7 @@ impl<'a> Edit<'a> {
     fn name_its_file(&self, entry: &mut Entry) -> Result<()> {
         match &mut entry.file {
             Some(file) if file.name != entry.name => {
-                files::rename(self.tx, file, FileName::typed(&entry.name)?)
+                files::rename(self.tx, self.proof, file, FileName::typed(&entry.name)?)
             }
             _ => Ok(()),
         }

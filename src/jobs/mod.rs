@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use uuid::Uuid;
 
-pub(crate) use self::reports::{LastRun, last_runs, record};
+pub(crate) use self::reports::{LastRun, finished, last_runs, record};
 pub(crate) use self::turns::{if_due, now};
 use crate::alarms;
 use crate::clock::MINUTE;
@@ -25,17 +26,22 @@ pub(crate) fn retry_delay(failures: u64) -> Duration {
     MINUTE * (1 << failures.saturating_sub(1).min(8))
 }
 
-/// Runs a job once. A failure or a panic becomes the alarm `job NAME`, until a later run succeeds.
-pub(crate) async fn attempt(db: &Db, name: &'static str, job: BoxFuture<'_, Result<()>>) -> Result<()> {
+/// Runs a job once. A failure or a panic becomes the alarm `job NAME`, until a later run succeeds. A job
+/// that every process runs names its `replica`, or another's success would clear the alarm.
+pub(crate) async fn attempt(
+    db: &Db,
+    name: &'static str,
+    replica: Option<Uuid>,
+    job: BoxFuture<'_, Result<()>>,
+) -> Result<()> {
     let outcome = AssertUnwindSafe(job).catch_unwind().await;
     let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("a job panicked")));
-    let cause = outcome
-        .as_ref()
-        .err()
-        .inspect(|error| tracing::warn!(job = name, cause = %error, "a job did not finish"));
     // That one has an alarm of its own.
-    let cause = cause.filter(|error| error.code != Code::DatabaseRewound).map(|error| error.detail.clone());
-    if let Err(error) = keep_cause(db, alarm_of(name), cause).await {
+    let failure = outcome.as_ref().err().filter(|error| error.code != Code::DatabaseRewound);
+    failure.inspect(|error| tracing::warn!(job = name, cause = %error, "a job did not finish"));
+    let source =
+        replica.map_or_else(|| alarm_of(name), |replica| alarms::of_replica(&alarm_of(name), replica));
+    if let Err(error) = keep_cause(db, source, failure.map(Error::to_string)).await {
         tracing::warn!(job = name, cause = %error, "a job's outcome was not stored");
     }
     outcome

@@ -29,6 +29,14 @@ pub(crate) fn record(tx: &Tx<'_>, name: &str, report: &impl Serialize) -> Result
     )
 }
 
+/// Starts a periodic job's next period, whether or not it has a report to `record`.
+pub(crate) fn finished(tx: &Tx<'_>, name: &str) -> Result<()> {
+    tx.submit(
+        "UPDATE jobs SET finished_at = ?2, report = COALESCE(report, '{}') WHERE name = ?1",
+        params![name, tx.now],
+    )
+}
+
 pub(crate) fn last_runs(tx: &ReadTx<'_>) -> Result<BTreeMap<String, LastRun>> {
     let rows: Vec<(String, Time, String)> =
         tx.all("SELECT name, finished_at, report FROM jobs WHERE report IS NOT NULL", params![])?;

@@ -20,7 +20,7 @@ impl Records {
             tenants::hold_off_erasure(tx, permit.tenant())?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
             let mut file = record.file(&permit, id)?.1.clone();
-            files::rename(tx, &mut file, name)?;
+            files::rename(tx, permit.may_change(), &mut file, name)?;
             record.touch()?;
             Ok(view_file(&permit, &file))
         };

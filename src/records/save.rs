@@ -137,8 +137,10 @@ impl Save {
         for (field, item) in self.items() {
             if let Some(id) = item.keep {
                 let mut file = record.file(permit, id)?.1.clone();
-                item.name()?.map(|name| files::rename(tx, &mut file, name)).transpose()?;
-                files::move_to_field(tx, &file, field)?;
+                item.name()?
+                    .map(|name| files::rename(tx, permit.may_change(), &mut file, name))
+                    .transpose()?;
+                files::move_to_field(tx, permit.may_change(), &file, field)?;
             }
             item.keep.or_else(|| fresh.next()).map(|id| record.link(field, id)).transpose()?;
         }
@@ -167,7 +169,8 @@ impl Records {
         for (field, item) in save.items() {
             wanted.extend(item.new_file(&target, field).map_err(|error| error.at(field))?);
         }
-        let mut sources = self.ingest.sources(&permit, wanted, serde_json::to_value(&save)?);
+        let summary = if key.is_some() { serde_json::to_value(&save)? } else { Value::Null };
+        let mut sources = self.ingest.sources(&permit, wanted, summary);
 
         let (writer, save) = (Writer::to(&permit), Arc::new(save));
         let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {

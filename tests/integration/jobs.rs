@@ -4,10 +4,11 @@ use std::io::Write;
 
 use crate::support::*;
 
-/// Each alarm, as `source: detail`.
+/// Each alarm, as `source: detail` without its replica.
 fn alarms(status: &Value) -> Vec<String> {
     let alarms = status["alarms"].as_array().unwrap();
-    alarms.iter().map(|alarm| format!("{}: {}", text(&alarm["source"]), text(&alarm["detail"]))).collect()
+    let source = |alarm: &Value| text(&alarm["source"]).split(" on ").next().unwrap().to_owned();
+    alarms.iter().map(|alarm| format!("{}: {}", source(alarm), text(&alarm["detail"]))).collect()
 }
 
 on_both!(
@@ -40,6 +41,20 @@ on_both!(
         eventually("the alarm clears", || server.status()["needs_review"] == false);
         server.stop();
         d.serve();
+    }
+
+    fn a_healthy_replica_does_not_clear_the_alarm_of_a_failing_one(d: Deployment) {
+        let (healthy, failing) = (d.serve(), d.serve());
+        eventually("both are heard", || healthy.status()["replicas"] == 2);
+        d.arm("cleanup.swept", "fail");
+        failing.post("/v1/admin/cleanup", json!({})).is(503);
+        assert_eq!(healthy.status()["jobs"].get("cleanup"), None, "no round was whole");
+        d.disarm("cleanup.swept");
+        healthy.cleanup();
+        assert_eq!(alarms(&healthy.status()).len(), 1);
+        failing.stop();
+        healthy.cleanup();
+        assert_eq!(alarms(&healthy.status()), [""; 0]);
     }
 
     fn a_daily_job_keeps_its_cause_until_it_succeeds(d: Deployment) {

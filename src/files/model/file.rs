@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::state::State;
-use crate::access::InScope;
+use crate::access::{InScope, MayChange};
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
@@ -185,7 +185,7 @@ pub(crate) fn find(tx: &ReadTx<'_>, tenant: Uuid, id: Uuid) -> Result<Option<Fil
     )
 }
 
-pub(crate) fn move_to_field(tx: &Tx<'_>, file: &File, field: &str) -> Result<()> {
+pub(crate) fn move_to_field(tx: &Tx<'_>, _: MayChange, file: &File, field: &str) -> Result<()> {
     if file.field.as_deref() == Some(field) {
         return Ok(());
     }
@@ -193,7 +193,7 @@ pub(crate) fn move_to_field(tx: &Tx<'_>, file: &File, field: &str) -> Result<()>
 }
 
 /// Changes the row only. The media type stays, because the content decided it.
-pub(crate) fn rename(tx: &Tx<'_>, file: &mut File, name: FileName) -> Result<()> {
+pub(crate) fn rename(tx: &Tx<'_>, _: MayChange, file: &mut File, name: FileName) -> Result<()> {
     file.name = name.into();
     tx.submit("UPDATE files SET name = ?2 WHERE id = ?1", params![file.id, file.name])
 }
