@@ -41,6 +41,11 @@ const MIGRATIONS: &[Migration] = &[
         // An older cleanup would leave thumbnails behind.
         oldest_reader: 4,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0005_deployments/uploads.sql"),
+        postgres: include_str!("../../migrations/postgres/0005_deployments/uploads.sql"),
+        oldest_reader: 4,
+    },
 ];
 
 const LATEST: i64 = MIGRATIONS.len() as i64;
