@@ -43,11 +43,13 @@ codes! {
     NameTaken = 409 "name_taken",
     MoveIntoDescendant = 409 "move_into_descendant",
     DatabaseRewound = 409 "database_rewound",
+    Erased = 410 "erased",
     Stale = 412 "stale",
     FileTooLarge = 413 "file_too_large",
     BodyTooLarge = 413 "body_too_large",
     WrongContentType = 415 "wrong_content_type",
     RangeNotSatisfiable = 416 "range_not_satisfiable",
+    TooManyRequests = 429 "too_many_requests",
     HeadersTooLarge = 431 "headers_too_large",
     InvalidName = 422 "invalid_name",
     InvalidValue = 422 "invalid_value",
@@ -76,7 +78,7 @@ codes! {
 impl Code {
     /// `detail` names the cause and the way out. The detail of a 5xx is logged, so it holds no user text.
     pub fn because(self, detail: impl Into<String>) -> Error {
-        Error { code: self, detail: detail.into(), field: None, existing_id: None }
+        Error { code: self, detail: detail.into(), field: None, existing_id: None, is_locked_out: false }
     }
 }
 
@@ -88,6 +90,8 @@ pub(crate) struct Error {
     pub field: Option<String>,
     /// The entry that already has the name.
     pub existing_id: Option<Uuid>,
+    /// The database gave up waiting for another transaction's lock.
+    pub is_locked_out: bool,
 }
 
 impl Error {

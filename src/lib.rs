@@ -61,6 +61,7 @@ mod simulation;
 mod tenants;
 mod tracking;
 mod transfer;
+mod turns;
 mod uploads;
 
 pub use uuid::Uuid;

@@ -109,6 +109,10 @@ impl Caller {
         self.0.tenant.as_ref().map_or(Uuid::max(), |tenant| tenant.id)
     }
 
+    pub(super) fn is_in_unused_tenant(&self) -> bool {
+        self.0.tenant.as_ref().is_some_and(|tenant| tenant.unused)
+    }
+
     pub fn subject(&self) -> Option<&str> {
         self.0.principal.subject.as_deref()
     }

@@ -55,7 +55,7 @@ pub(crate) async fn create(
     name.as_deref().map(|name| label::check_id("name", name)).transpose()?;
     let (tenant, secret) = (caller.tenant(), format!("{PREFIX}{}", random_secret()?));
     db.write(move |tx| {
-        tenants::hold_off_erasure(tx, tenant)?;
+        tenants::write_in(tx, tenant)?;
         let id = tx.new_id();
         tx.execute(
             "INSERT INTO tenant_keys (id, tenant_id, hash, name, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",

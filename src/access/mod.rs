@@ -9,6 +9,7 @@
 mod caller;
 mod credential;
 pub(crate) mod keys;
+pub(crate) mod limits;
 mod links;
 mod owner;
 mod permit;
@@ -96,6 +97,16 @@ impl Access {
         })
     }
 
+    /// For a token or a link, which writes no row and yet needs its tenant.
+    pub async fn use_tenant(&self, caller: &Caller) -> Result<()> {
+        let tenant = caller.tenant();
+        if caller.is_in_unused_tenant() {
+            self.db.write(move |tx| tenants::write_in(tx, tenant)).await
+        } else {
+            Ok(())
+        }
+    }
+
     async fn tenant_for_admin(db: &Db, name: &str, intent: Intent) -> Result<Option<Tenant>> {
         label::check("tenant", name)?;
         let (to_find, to_create) = (name.to_owned(), name.to_owned());
@@ -123,10 +134,17 @@ impl Caller {
     }
 }
 
-/// Ends every key of the tenant. Its tokens end because it is closed.
-pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.execute("DELETE FROM tenant_keys WHERE tenant_id = ?1", params![tenant])?;
-    tx.execute("DELETE FROM subject_epochs WHERE tenant_id = ?1", params![tenant]).map(drop)
+/// A closed tenant's tokens end because it is closed.
+pub(crate) fn end_keys(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.submit("DELETE FROM tenant_keys WHERE tenant_id = ?1", params![tenant])
+}
+
+/// One batch of a closed tenant's rows. Returns how many.
+pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+    tx.execute(
+        "DELETE FROM subject_epochs WHERE tenant_id = ?1 AND subject IN (SELECT subject FROM subject_epochs WHERE tenant_id = ?1 LIMIT 500)",
+        params![tenant],
+    )
 }
 
 pub(crate) fn random_secret() -> Result<String> {

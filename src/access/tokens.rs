@@ -45,6 +45,7 @@ pub(crate) struct Token {
 impl Access {
     pub async fn issue_token(&self, caller: &BackEnd, request: NewToken) -> Result<Token> {
         request.check()?;
+        self.use_tenant(caller).await?;
         let NewToken { subject, scope, can, ttl_seconds, max_bytes } = request;
         let expires_at = self.db.now() + Duration::from_secs(ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS));
         let claims = Claims {
@@ -92,7 +93,7 @@ impl Access {
             match subject {
             None => tx.execute("UPDATE tenants SET token_epoch = token_epoch + 1 WHERE id = ?1", params![tenant]),
             Some(subject) => tx.execute(
-                "INSERT INTO subject_epochs (tenant_id, subject, epoch) SELECT id, ?2, 1 FROM tenants WHERE id = ?1
+                "INSERT INTO subject_epochs (tenant_id, subject, epoch) SELECT id, ?2, 1 FROM tenants WHERE id = ?1 AND erasing_since IS NULL
                  ON CONFLICT (tenant_id, subject) DO UPDATE SET epoch = subject_epochs.epoch + 1",
                 params![tenant, subject],
             ),

@@ -1,5 +1,6 @@
 //! Running the jobs of `jobs.rs`, each at its time.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -45,17 +46,22 @@ impl Attache {
         log_failure("checkpoint", self.db.empty_log().await.map(drop));
     }
 
-    /// One round. Every job has its turn, and then the first failure is the result.
+    /// One round. A job that fails sits out the rest of it, and the first failure is the result.
     pub async fn cleanup(&self) -> Result<CleanupReport> {
         let mut round = Round::new(self.db.clone(), self.files.clone(), self.holders.clone());
-        let mut outcome = Ok(());
-        for (name, when) in JOBS {
-            if let When::Cleanup(run) = when {
-                outcome = outcome.and(attempt(&self.db, name, Some(self.replica), run(&mut round)).await);
+        let mut failed = BTreeMap::new();
+        while round.next_pass() {
+            for (index, (name, when)) in JOBS.iter().enumerate() {
+                if let When::Cleanup(run) = when
+                    && !failed.contains_key(&index)
+                    && let Err(error) = attempt(&self.db, name, Some(self.replica), run(&mut round)).await
+                {
+                    failed.insert(index, error);
+                }
             }
         }
         // A round with a failure is not recorded, so that the time of the last whole one shows.
-        outcome?;
+        failed.into_values().next().map_or(Ok(()), Err)?;
         round.finish().await
     }
 

@@ -8,11 +8,11 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::Attache;
-use crate::areas::retention;
+use crate::areas::{self, retention};
 use crate::clock::DAY;
 use crate::error::Result;
-use crate::files::idempotency;
 use crate::files::reconcile::{self, Options};
+use crate::files::{self, idempotency};
 use crate::maintenance::cleanup::Round;
 use crate::maintenance::replicas;
 use crate::uploads;
@@ -22,7 +22,7 @@ type Outcome<'a> = BoxFuture<'a, Result<()>>;
 pub(super) enum When {
     /// In every process, also with `--job-interval 0`.
     Heartbeat(fn(&Attache) -> Outcome<'_>),
-    /// In every process, in each round of cleanup, in the order below.
+    /// In every process, in each pass of a round of cleanup, in the order below. It does one batch.
     Cleanup(fn(&mut Round) -> Outcome<'_>),
     /// In one process at a time, when this long has passed since it last succeeded. The `bool` is whether
     /// this process has just started. `jobs::record` adds a report for `status` to show.
@@ -31,16 +31,20 @@ pub(super) enum When {
 
 pub(super) const JOBS: &[(&str, When)] = &[
     ("heartbeat", When::Heartbeat(|app| beat(app).boxed())),
+    ("load-limits", When::Heartbeat(|app| app.limits.load(&app.db).boxed())),
     ("renew-leases", When::Heartbeat(|app| app.files.renew_leases().boxed())),
-    ("forget-replicas", When::Cleanup(|round| round.db().write_unsynced(replicas::forget_dead).boxed())),
+    ("forget-replicas", When::Cleanup(|round| round.forget(replicas::forget_dead).boxed())),
     ("inspect-holders", When::Cleanup(|round| round.inspect_holders().boxed())),
     ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
-    ("queue", When::Cleanup(|round| round.empty_queue().boxed())),
+    ("purges", When::Cleanup(|round| round.resume(areas::resume_purge).boxed())),
+    ("erasures", When::Cleanup(|round| round.resume(files::erase_earlier_files).boxed())),
+    ("queue", When::Cleanup(|round| round.work_on_queue().boxed())),
     ("forget-files", When::Cleanup(|round| round.forget_discarded().boxed())),
     ("erase-tenants", When::Cleanup(|round| round.erase_tenants().boxed())),
     ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
-    ("forget-answers", When::Cleanup(|round| round.db().write_unsynced(idempotency::forget_old).boxed())),
-    ("forget-uploads", When::Cleanup(|round| round.db().write_unsynced(uploads::forget_expired).boxed())),
+    ("forget-answers", When::Cleanup(|round| round.forget(idempotency::forget_old).boxed())),
+    ("forget-uploads", When::Cleanup(|round| round.forget(uploads::forget_expired).boxed())),
+    ("empty-log", When::Cleanup(|round| round.empty_log().boxed())),
     (retention::JOB, When::Every(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
     (reconcile::JOB, When::Every(between_reconciliations, |app| reconcile(app).boxed())),
 ];

@@ -9,6 +9,7 @@ mod own_data;
 
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -18,9 +19,10 @@ pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database, restore};
 pub(crate) use self::own_data::OwnData;
 use crate::access::Admin;
+use crate::access::limits::{self, Limits};
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};
-use crate::db::{Db, Dialect};
+use crate::db::{Db, Dialect, Tx};
 use crate::delivery::Thumbnails;
 use crate::error::{Code, Result};
 use crate::files::reconcile::{self, Listener, Options, ReconcileReport};
@@ -28,7 +30,8 @@ use crate::files::{self, Files, Holder, Holders, Scanner, Storage};
 use crate::ingest::Ingest;
 use crate::maintenance::tenant_erase;
 use crate::records::{self, RecordHolder, Records};
-use crate::settings::Registry;
+use crate::settings::{DEPLOYMENT, Registry};
+use crate::tenants;
 use crate::tracking::{ColumnHolder, Tracking};
 use crate::uploads::Uploads;
 
@@ -44,6 +47,7 @@ pub(crate) struct Attache {
     pub areas: Areas,
     pub tracking: Tracking,
     pub settings: Registry,
+    pub limits: Limits,
     /// Work that a graceful stop waits for.
     pub tasks: TaskTracker,
     holders: Holders,
@@ -69,6 +73,8 @@ impl Attache {
         let files = Files::new(db.clone(), storage, holders.clone(), scanner, tasks.clone());
         open::prepare(&db, &files, setup).await?;
 
+        let limits = Limits::default();
+        limits.load(&db).await?;
         let ingest = Ingest::new(db.clone(), files.clone(), &config.import_allow);
         Ok(Self {
             config: Arc::new(config),
@@ -78,13 +84,20 @@ impl Attache {
             areas: Areas::new(db.clone(), files.clone()),
             tracking: Tracking::new(db.dialect(), files.clone()),
             settings: Registry(
-                [&areas::SETTINGS[..], &files::settings::ALL, &[&records::FILES_PER_RECORD]].concat(),
+                [
+                    &areas::SETTINGS[..],
+                    &files::settings::ALL,
+                    &[&records::FILES_PER_RECORD],
+                    &limits::SETTINGS,
+                ]
+                .concat(),
             ),
             replica: db.new_id(),
             wake: Arc::default(),
             db,
             files,
             ingest,
+            limits,
             tasks,
             holders,
         })
@@ -112,6 +125,17 @@ impl Attache {
         } else {
             crate::jobs::now(&self.db, reconcile::JOB, run).await
         }
+    }
+
+    /// `tenant` may be `DEPLOYMENT`. Other replicas take up new limits with their next heartbeat.
+    pub async fn change_settings(&self, _: &Admin, tenant: Uuid, changes: Map<String, Value>) -> Result<()> {
+        let registry = self.settings.clone();
+        let change = move |tx: &Tx<'_>| {
+            (tenant != DEPLOYMENT).then(|| tenants::write_in(tx, tenant)).transpose()?;
+            registry.apply(tx, tenant, &changes)
+        };
+        self.db.write(change).await?;
+        self.limits.load(&self.db).await
     }
 
     pub async fn erase_tenant(&self, admin: &Admin, name: String) -> Result<()> {

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
-use super::entry::Entry;
-use super::list::{Position, Sort};
+use super::entry::{Entry, EntryKind};
 use super::tree::Tree;
 use super::{Area, Areas};
 use crate::access::{Permit, to};
 use crate::clock::Time;
-use crate::db::ReadTx;
+use crate::db::{ReadTx, params};
 use crate::delivery::{Archive, Member};
 use crate::error::{Code, Result};
 use crate::files::{self, BATCH, File, Readable};
+use crate::turns::Whose;
 
 const MAX_SELECTED: usize = 1000;
 
@@ -27,28 +27,34 @@ struct Line {
     file: Option<Uuid>,
 }
 
+/// An entry's id, name, time and file.
+type Listed = (Uuid, String, Time, Option<Uuid>);
+
 impl Tree<'_> {
     /// The recursion is as deep as folders nest.
-    fn contents(&self, entries: Vec<Entry>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
-        for Entry { id, name, updated_at, file, .. } in entries {
-            lines.push(Line { depth, name, modified: updated_at, file: file.as_ref().map(|file| file.id) });
+    fn contents(&self, entries: Vec<Listed>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
+        for (id, name, modified, file) in entries {
+            lines.push(Line { depth, name, modified, file });
             if file.is_none() {
-                self.contents_of(Some(id), depth + 1, lines)?;
+                self.contents_of(id, depth + 1, lines)?;
             }
         }
         Ok(())
     }
 
-    fn contents_of(&self, folder: Option<Uuid>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
-        let mut after = None;
-        loop {
-            let page = self.children(folder, Sort::Name, after.as_ref(), BATCH)?;
-            after = page.last().filter(|_| page.len() == BATCH).map(Position::from);
-            self.contents(page, depth, lines)?;
-            if after.is_none() {
-                return Ok(());
+    fn contents_of(&self, folder: Uuid, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
+        let sql = "SELECT name_key, id, name, updated_at, file_id FROM entries
+                   WHERE parent_id = ?1 AND kind = ?2 AND name_key > ?3 AND binned_at IS NULL ORDER BY name_key LIMIT ?4";
+        for kind in EntryKind::ALL {
+            let mut after = Some(String::new());
+            while let Some(last) = after {
+                let page = self.tx.all::<(String, Listed)>(sql, params![folder, kind, last, BATCH])?;
+                let (keys, entries): (Vec<_>, _) = page.into_iter().unzip();
+                after = keys.into_iter().nth(BATCH - 1);
+                self.contents(entries, depth, lines)?;
             }
         }
+        Ok(())
     }
 
     fn selection(&self, mut selected: Vec<Uuid>) -> Result<Vec<Entry>> {
@@ -85,16 +91,22 @@ impl Areas {
             let entries = tree.selection(selected)?;
             let name = if let [only] = &entries[..] { only.name.clone() } else { area.name };
             if entries.is_empty() {
-                tree.contents_of(None, 0, &mut lines)
+                tree.contents_of(tree.id, 0, &mut lines)
             } else {
-                tree.contents(entries, 0, &mut lines)
+                let listed =
+                    |entry: Entry| (entry.id, entry.name, entry.updated_at, entry.file.map(|file| file.id));
+                tree.contents(entries.into_iter().map(listed).collect(), 0, &mut lines)
             }?;
             Ok((name, lines))
         };
-        let (name, lines) = db.snapshot(read).await?;
+        let turn = self.long_reads.take().await;
+        let (name, lines) = db.snapshot(move |tx| (read(tx), drop(turn)).0).await?;
+        let whose = Whose::current();
         let batches = stream::iter(lines).chunks(BATCH).then(move |lines| {
             let (permit, db) = (permit.clone(), db.clone());
-            async move { db.read(move |tx| members(tx, &permit, lines)).await.map(stream::iter) }
+            whose
+                .clone()
+                .does(async move { db.read(move |tx| members(tx, &permit, lines)).await.map(stream::iter) })
         });
         Ok(Archive { name, members: batches.try_flatten().boxed() })
     }

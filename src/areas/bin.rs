@@ -32,8 +32,11 @@ impl Areas {
         let bin = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
             let (mut entry, folder) = tree.live(id)?.split()?;
-            entry.binned =
-                Some(Binned { at: tx.now, by: area.permit.actor(), path: folder.path_to(&entry.name) });
+            entry.binned = Some(Binned {
+                at: tree.binning_time(),
+                by: area.permit.actor(),
+                path: folder.path_to(&entry.name),
+            });
             tree.update(&mut entry)
         };
         self.db.write(bin).await
@@ -91,13 +94,13 @@ impl Areas {
             }
             let (at, id) = paging.after()?.unwrap_or((i64::MAX, Uuid::max()));
             let sql = format!(
-                "{} WHERE e.area_id = ?1 AND e.binned_at IS NOT NULL AND (e.binned_at, e.id) < (?2, ?3)
+                "{} WHERE e.area_id = ?1 AND e.binned_at > ?5 AND (e.binned_at, e.id) < (?2, ?3)
                  ORDER BY e.binned_at DESC, e.id DESC LIMIT ?4",
                 entry::select()
             );
             let position = |entry: &Entry| (entry.binned.as_ref().map(|binned| binned.at.0), entry.id);
             paging
-                .page(tx.all(&sql, params![tree.id, at, id, limit])?, position)?
+                .page(tx.all(&sql, params![tree.id, at, id, limit, tree.emptied_until])?, position)?
                 .try_map(|entry| view(&entry, entry.binned.as_ref(), None))
         };
         self.db.snapshot(list).await

@@ -13,7 +13,8 @@ use crate::access::to;
 use crate::db::{ReadTx, Tx};
 use crate::error::{Error, Result};
 use crate::files::{
-    self, Also, Destination, File, IdempotencyKey, Incoming, Readable, Rules, Slot, Slots, Writer, Written,
+    self, Also, Destination, File, IdempotencyKey, Incoming, NameCheck, Readable, Rules, Slot, Slots, Writer,
+    Written,
 };
 use crate::media::FileName;
 use crate::page::Items;
@@ -70,7 +71,9 @@ impl Areas {
         let writer = Writer::to(&area.permit);
         let check = move |tx: &ReadTx<'_>, settings: &Settings, is_repeat: bool| {
             if !is_repeat {
-                check_depth(Tree::read(tx, &area)?.folder(parent)?.0.len() + path.len())?;
+                let tree = Tree::read(tx, &area)?;
+                check_depth(tree.folder(parent)?.0.len() + path.len())?;
+                find_path(&tree, parent, &path)?;
             }
             let (area, path, also) = (area.clone(), path.clone(), also.clone());
             Ok(Adding { area, parent, path, on_conflict, rules: rules(settings)?, also })
@@ -115,6 +118,16 @@ impl Slots for Adding {
     fn admit(&mut self, _: Option<&str>) -> Result<Slot> {
         Ok(Slot { field: None, rules: self.rules.clone() })
     }
+
+    fn name_check(&self, name: &FileName) -> Option<NameCheck> {
+        matches!(self.on_conflict, OnConflict::Fail).then_some(())?;
+        let (area, parent, path, name) = (self.area.clone(), self.parent, self.path.clone(), name.clone());
+        Some(Box::new(move |tx| {
+            let tree = Tree::read(tx, &area)?;
+            let Some(folder) = find_path(&tree, parent, &path)? else { return Ok(()) };
+            tree.named(folder, name.as_str())?.map_or(Ok(()), |existing| Err(name_taken(&existing)))
+        }))
+    }
 }
 
 impl Destination for Adding {
@@ -131,6 +144,18 @@ impl Destination for Adding {
         self.also.iter().try_for_each(|also| also(tx, new))?;
         Ok(Items { items })
     }
+}
+
+/// The folder at the path's end, if all of the path is there. It refuses what `make_path` would.
+fn find_path(tree: &Tree<'_>, mut folder: Option<Uuid>, path: &[FileName]) -> Result<Option<Option<Uuid>>> {
+    for name in path {
+        match tree.named(folder, name.as_str())? {
+            Some(entry) if entry.kind == EntryKind::Document => return Err(name_taken(&entry).at("path")),
+            Some(entry) => folder = Some(entry.id),
+            None => return Ok(None),
+        }
+    }
+    Ok(Some(folder))
 }
 
 /// Returns the folder at the path's end, with its names locked.

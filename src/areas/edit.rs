@@ -43,7 +43,7 @@ impl<'a> Edit<'a> {
     /// Makes the area if it is new. Only `lock` waits for it, so uploads to different folders run side by side.
     pub fn lock_to_add(tx: &'a Tx<'a>, area: &Allowed<to::Write>) -> Result<Self> {
         let tenant = area.permit.tenant();
-        tenants::hold_off_erasure(tx, tenant)?;
+        tenants::write_in(tx, tenant)?;
         tx.lock_shared(&lock_name(tenant, &area.name))?;
         let tree = Tree::read(tx, area)?;
         if !tree.id.is_max() {

@@ -27,18 +27,23 @@ impl Holder for AreaHolder {
         else {
             return Ok(false);
         };
-        Ok(Tree { tx, id }.lineage(entry)?.is_none_or(|lineage| lineage.binned().is_some()))
+        let lineage = Tree::with_id(tx, id)?.map(|tree| tree.lineage(entry)).transpose()?.flatten();
+        Ok(lineage.is_none_or(|lineage| lineage.binned().is_some()))
     }
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
         let entries = tx.execute(
-            "DELETE FROM entries WHERE id IN (SELECT e.id FROM areas a JOIN entries e ON e.area_id = a.id WHERE a.tenant_id = ?1 LIMIT ?2)",
+            "DELETE FROM entries WHERE id IN (SELECT id FROM entries WHERE area_id IN (
+                 SELECT id FROM areas WHERE tenant_id = ?1 UNION SELECT area_id FROM purges WHERE tenant_id = ?1) LIMIT ?2)",
             params![tenant, BATCH],
         )?;
         if entries > 0 {
-            Ok(entries)
-        } else {
-            tx.execute("DELETE FROM areas WHERE tenant_id = ?1", params![tenant])
+            return Ok(entries);
         }
+        tx.submit("DELETE FROM purges WHERE tenant_id = ?1", params![tenant])?;
+        tx.execute(
+            "DELETE FROM areas WHERE id IN (SELECT id FROM areas WHERE tenant_id = ?1 LIMIT ?2)",
+            params![tenant, BATCH],
+        )
     }
 }

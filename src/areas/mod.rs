@@ -9,6 +9,7 @@ mod entry;
 mod holder;
 mod list;
 mod overview;
+mod purge;
 mod remove;
 mod replace;
 pub(crate) mod retention;
@@ -21,6 +22,7 @@ pub(crate) use self::entry::{EntryView, EntryWithAncestors};
 pub(crate) use self::holder::AreaHolder;
 pub(crate) use self::list::Listing;
 pub(crate) use self::overview::{AreaName, AreaView};
+pub(crate) use self::purge::resume_purge;
 pub(crate) use self::remove::Removal;
 use crate::access::{Caller, Needs, Owner, Permit, to};
 use crate::db::Db;
@@ -28,6 +30,7 @@ use crate::error::Result;
 use crate::files::{Files, Rules};
 use crate::media::Accept;
 use crate::settings::{Kind, MAX_INTEGER, Setting, Settings};
+use crate::turns::Turns;
 
 pub(crate) const SETTINGS: [&Setting; 3] = [&BIN_RETENTION_DAYS, &ACCEPT, &MAX_BYTES];
 
@@ -63,11 +66,13 @@ fn rules(settings: &Settings) -> Result<Rules> {
 pub(crate) struct Areas {
     db: Db,
     files: Files,
+    /// For reading a whole tree, which keeps a connection and a processor busy.
+    long_reads: Turns,
 }
 
 impl Areas {
     pub fn new(db: Db, files: Files) -> Self {
-        Self { db, files }
+        Self { db, files, long_reads: Turns::new(2) }
     }
 }
 

@@ -3,14 +3,17 @@
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::tree::Tree;
+use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
+use super::tree::Lineage;
 use super::{Allowed, Area, Areas};
 use crate::access::to;
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::failpoint;
-use crate::files::held_now_or_earlier;
-use crate::files::{self, Erased, STATEMENT_ROWS};
+use crate::files::{Earlier, Erased, Released};
+
+/// How many batches a request works through itself. Cleanup does any more.
+const BATCHES: usize = 10_000 / ENTRIES_AT_ONCE;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Removal {
@@ -20,84 +23,6 @@ pub(crate) enum Removal {
     Binned(Uuid),
     Bin,
     Area,
-}
-
-/// Entries that go together, and their files.
-pub(super) struct Cut {
-    pub entries: Vec<Uuid>,
-    pub files: Vec<Uuid>,
-}
-
-impl Tree<'_> {
-    /// `tops` and all that is beneath them, but not what was binned out of them: that has its own date.
-    pub(super) fn beneath(&self, tops: &[Uuid]) -> Result<Cut> {
-        let rows = self.tx.all(
-            "WITH RECURSIVE down (id, file_id) AS (
-                SELECT id, file_id FROM entries WHERE id IN rarray(?1)
-                UNION ALL
-                SELECT e.id, e.file_id FROM down JOIN entries e ON e.parent_id = down.id AND e.binned_at IS NULL WHERE down.file_id IS NULL
-             ) SELECT id, file_id FROM down",
-            params![tops],
-        )?;
-        Ok(Cut::of(rows))
-    }
-
-    /// Erasing a document also takes its replaced contents out of the bin. A purge leaves them their own dates.
-    fn cut(&self, removal: Removal, erasing: bool) -> Result<Cut> {
-        let mut cut = self.named_by(removal)?;
-        if erasing && matches!(removal, Removal::Entry(_) | Removal::Binned(_)) {
-            let sql =
-                "SELECT id, file_id FROM entries WHERE version_of IN rarray(?1) AND version_of IS NOT NULL";
-            let versions = Cut::of(self.tx.all(sql, params![cut.entries])?);
-            cut.entries.extend(versions.entries);
-            cut.files.extend(versions.files);
-        }
-        Ok(cut)
-    }
-
-    fn named_by(&self, removal: Removal) -> Result<Cut> {
-        match removal {
-            Removal::Entry(id) => self.live(id).and_then(|_| self.beneath(&[id])),
-            Removal::Binned(id) => self.in_bin(id).and_then(|_| self.beneath(&[id])),
-            Removal::Bin => self.beneath(&self.tx.all(
-                "SELECT id FROM entries WHERE area_id = ?1 AND binned_at IS NOT NULL",
-                params![self.id],
-            )?),
-            Removal::Area => self
-                .tx
-                .all("SELECT id, file_id FROM entries WHERE area_id = ?1", params![self.id])
-                .map(Cut::of),
-        }
-    }
-}
-
-impl Cut {
-    fn of(rows: Vec<(Uuid, Option<Uuid>)>) -> Self {
-        let (mut entries, files): (Vec<Uuid>, Vec<Option<Uuid>>) = rows.into_iter().unzip();
-        let mut files: Vec<Uuid> = files.into_iter().flatten().collect();
-        // In the order of the tables, so that each statement touches few pages.
-        entries.sort_unstable();
-        files.sort_unstable();
-        Self { entries, files }
-    }
-
-    /// Drops the references. It changes no state.
-    pub fn delete_entries(&self, tx: &Tx<'_>) -> Result<()> {
-        self.entries
-            .chunks(STATEMENT_ROWS)
-            .try_for_each(|some| tx.submit("DELETE FROM entries WHERE id IN rarray(?1)", params![some]))
-    }
-}
-
-/// Returns the files whose references it dropped.
-fn unlink(tx: &Tx<'_>, area: &Allowed<to::Change>, removal: Removal, erasing: bool) -> Result<Vec<Uuid>> {
-    let tree = Edit::lock(tx, area)?;
-    let cut = tree.cut(removal, erasing)?;
-    cut.delete_entries(tx)?;
-    if matches!(removal, Removal::Area) {
-        tx.submit("DELETE FROM areas WHERE id = ?1", params![tree.id])?;
-    }
-    Ok(cut.files)
 }
 
 impl Removal {
@@ -116,26 +41,127 @@ impl Removal {
 impl Areas {
     /// Only detaches the files, so a store that is down cannot fail it. Cleanup then retires them.
     pub async fn remove(&self, area: Area, removal: Removal) -> Result<()> {
-        let area = removal.permit(&area)?;
-        let reason = if matches!(removal, Removal::Area) { "area removed" } else { "purged from the bin" };
+        let (area, id) = (removal.permit(&area)?, self.db.new_id());
         failpoint::hit("area.before_purge").await?;
-        self.db
-            .write(move |tx| files::detach(tx, &area.permit, &unlink(tx, &area, removal, false)?, reason))
-            .await
+        let first = move |tx: &Tx<'_>| {
+            let plan = Plan::make(tx, &area, removal, id, false)?;
+            plan.carry_out(tx)?;
+            plan.purge.let_go(tx, &plan.cut).map(|()| plan.cut.is_last)
+        };
+        let mut is_done = self.db.write(first).await?;
+        for _ in 1..BATCHES {
+            if is_done || failpoint::hit("area.between_batches").await.is_err() {
+                break;
+            }
+            // It has vanished, so a failure from here on is cleanup's to meet.
+            is_done = !matches!(self.db.write_at_ease(move |tx| Purge::next_batch(tx, id)).await, Ok(Some(cut)) if !cut.is_last);
+        }
+        Ok(())
     }
 
     /// Erasing a whole area also erases the files that it held earlier.
     pub async fn erase(&self, area: Area, removal: Removal) -> Result<Erased> {
-        let area = removal.permit(&area)?;
+        let (area, id) = (removal.permit(&area)?, self.db.new_id());
         let (back_end, early) = (area.permit.back_end()?, area.clone());
-        let widened = move |tx: &Tx<'_>, area: &Allowed<to::Change>, held: Vec<Uuid>| match removal {
-            Removal::Area => held_now_or_earlier(tx, area.permit.tenant(), area.permit.holder()),
-            _ => Ok(held),
+        let select = move |tx: &Tx<'_>| Ok(Plan::make(tx, &early, removal, id, true)?.files());
+        let release = move |tx: &Tx<'_>| {
+            let plan = Plan::make(tx, &area, removal, id, true)?;
+            plan.carry_out(tx)?;
+            let has_all_earlier =
+                plan.earlier.as_ref().map_or(Ok(true), |it| it.leave_rest_to_cleanup(tx, &area.permit))?;
+            Ok(Released { files: plan.files(), is_all: has_all_earlier })
         };
-        let select =
-            move |tx: &Tx<'_>| widened(tx, &early, Edit::lock(tx, &early)?.cut(removal, true)?.files);
-        self.files
-            .erase(&back_end, select, move |tx| widened(tx, &area, unlink(tx, &area, removal, true)?))
-            .await
+        let mut erased = self.files.erase(&back_end, select, release).await?;
+
+        // These have vanished already, so no failure has to bring them back.
+        let next = move |tx: &Tx<'_>| {
+            Ok(Purge::go_on(tx, id)?.map(|(_, cut)| cut.files()).unwrap_or_default().into())
+        };
+        for _ in 0..BATCHES {
+            match self.db.lookup(move |tx| tx.exists("SELECT 1 FROM purges WHERE id = ?1", params![id])).await
+            {
+                Ok(false) => return Ok(erased),
+                Ok(true)
+                    if erased == Erased::Wholly && failpoint::hit("area.between_batches").await.is_ok() => {}
+                _ => break,
+            }
+            erased = self.files.erase(&back_end, |_| Ok(Vec::new()), next).await.unwrap_or_else(|cause| {
+                tracing::warn!(%cause, "an erasure is left for cleanup to finish");
+                Erased::PurgePending
+            });
+        }
+        Ok(Erased::PurgePending)
+    }
+}
+
+/// The first batch of a removal, under the area's lock.
+struct Plan {
+    purge: Purge,
+    cut: Cut,
+    /// The path of a folder that is erased, with a closing slash.
+    erased_path: Option<String>,
+    earlier: Option<Earlier>,
+}
+
+impl Plan {
+    /// It changes nothing.
+    fn make(
+        tx: &Tx<'_>,
+        area: &Allowed<to::Change>,
+        removal: Removal,
+        id: Uuid,
+        erases: bool,
+    ) -> Result<Self> {
+        let tree = Edit::lock(tx, area)?;
+        let (kind, top) = match removal {
+            Removal::Entry(id) => (Kind::Entries, tree.live(id)?),
+            Removal::Binned(id) => (Kind::Entries, tree.in_bin(id)?),
+            Removal::Bin => (Kind::Bin, Lineage::default()),
+            Removal::Area => (Kind::Area, Lineage::default()),
+        };
+        let newest = "SELECT MAX(binned_at) FROM entries WHERE area_id = ?1 AND binned_at > ?2";
+        let binned_until =
+            if kind == Kind::Bin { tx.one(newest, params![tree.id, tree.emptied_until])? } else { None };
+        let (tenant, actor, area_name) = (area.permit.tenant(), area.permit.actor(), area.name.clone());
+        let purge = Purge { id, tenant, area: tree.id, area_name, kind, erases, actor, binned_until };
+
+        let node: Option<Node> =
+            top.0.last().map(|entry| (entry.id, entry.file.as_ref().map(|file| file.id)));
+        Ok(Self {
+            cut: purge.next_cut(tx, node.into_iter().collect())?,
+            erased_path: matches!((erases, node), (true, Some((_, None)))).then(|| top.path_to("")),
+            earlier: (erases && kind == Kind::Area).then(|| Earlier::of(tx, &area.permit)).transpose()?,
+            purge,
+        })
+    }
+
+    fn files(&self) -> Vec<Uuid> {
+        self.earlier
+            .iter()
+            .flat_map(|earlier| earlier.files.iter().copied())
+            .chain(self.cut.files())
+            .collect()
+    }
+
+    fn carry_out(&self, tx: &Tx<'_>) -> Result<()> {
+        let Purge { tenant, area, area_name, .. } = &self.purge;
+        if let Some(path) = &self.erased_path {
+            // What was binned from a folder in it that has been purged since can be told only by its path.
+            tx.submit(
+                "UPDATE entries SET binned_path = name
+                 WHERE area_id = ?1 AND binned_at IS NOT NULL AND substr(binned_path, 1, length(?2)) = ?2
+                 AND NOT EXISTS (SELECT 1 FROM entries parent WHERE parent.id = entries.parent_id)",
+                params![area, path],
+            )?;
+        }
+        if self.purge.kind == Kind::Area {
+            tx.submit("DELETE FROM areas WHERE id = ?1", params![area])?;
+        }
+        if self.earlier.is_some() {
+            // Their files are still attached, so they are not among the earlier ones.
+            let sql = "UPDATE purges SET erases = TRUE WHERE tenant_id = ?1 AND area_name = ?2";
+            tx.submit(sql, params![tenant, area_name])?;
+        }
+        self.purge.delete(tx, &self.cut)
     }
 }

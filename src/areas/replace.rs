@@ -88,7 +88,7 @@ pub(super) fn replace(
     let old = entry.file.replace(file);
     entry.updated_at = tree.tx.now;
     tree.update(&mut entry)?;
-    let binned = Binned { at: tree.tx.now, by: actor.to_owned(), path: folder.path_to(&entry.name) };
+    let binned = Binned { at: tree.binning_time(), by: actor.to_owned(), path: folder.path_to(&entry.name) };
     let version = tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
     tree.tx.execute("UPDATE entries SET version_of = ?2 WHERE id = ?1", params![version.id, entry.id])?;
     Ok(entry)

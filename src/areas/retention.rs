@@ -5,13 +5,13 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::edit::lock_name;
-use super::tree::Tree;
+use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
 use super::{Areas, BIN_RETENTION_DAYS};
 use crate::clock::DAY;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::failpoint;
-use crate::files::{self, BATCH};
+
 use crate::settings::{Settings, groups};
 
 pub(crate) const JOB: &str = "purge-bin";
@@ -42,12 +42,21 @@ impl Areas {
 
     async fn purge_area(&self, area: (Uuid, Uuid, String), report: &mut PurgeReport) -> Result<()> {
         loop {
-            let area = area.clone();
-            let batch = self.db.write(move |tx| purge_batch(tx, area)).await?;
-            report.items += batch.items;
-            report.entries += batch.entries;
-            report.files += batch.files;
-            if batch.items < BATCH as u64 {
+            let (area, id) = (area.clone(), self.db.new_id());
+            let (items, mut cut) = self.db.write_at_ease(move |tx| begin_purge(tx, id, area)).await?;
+            report.items += items as u64;
+            loop {
+                report.entries += cut.nodes.len() as u64;
+                report.files += cut.files().len() as u64;
+                if cut.is_last {
+                    break;
+                }
+                let Some(next) = self.db.write_at_ease(move |tx| Purge::next_batch(tx, id)).await? else {
+                    break;
+                };
+                cut = next;
+            }
+            if items < ENTRIES_AT_ONCE {
                 return Ok(());
             }
         }
@@ -71,21 +80,23 @@ fn areas_with_expired_items(tx: &ReadTx<'_>) -> Result<Vec<(Uuid, Uuid, String)>
 }
 
 /// Looks again under the lock, since an item may have been restored or the setting changed.
-fn purge_batch(tx: &Tx<'_>, (id, tenant, name): (Uuid, Uuid, String)) -> Result<PurgeReport> {
-    tx.lock(&lock_name(tenant, &name))?;
-    let Some(days) = Settings::load(tx, tenant)?.limit(&BIN_RETENTION_DAYS) else {
-        return Ok(PurgeReport::default());
-    };
-    let expired: Vec<Uuid> = tx.all(
-        "SELECT id FROM entries WHERE area_id = ?1 AND binned_at <= ?2 LIMIT ?3",
-        params![id, tx.now - DAY * days as u32, BATCH],
+fn begin_purge(
+    tx: &Tx<'_>,
+    id: Uuid,
+    (area, tenant, area_name): (Uuid, Uuid, String),
+) -> Result<(usize, Cut)> {
+    tx.lock(&lock_name(tenant, &area_name))?;
+    let until = Settings::load(tx, tenant)?.limit(&BIN_RETENTION_DAYS).map(|days| tx.now - DAY * days as u32);
+    // Not what another purge has made vanish: that one may be an erasure.
+    let expired: Vec<Node> = tx.all(
+        "SELECT id, file_id FROM entries WHERE area_id = (SELECT id FROM areas WHERE id = ?1) AND binned_at <= ?2
+         AND NOT EXISTS (SELECT 1 FROM purges WHERE area_id = ?1 AND kind = 'bin') LIMIT ?3",
+        params![area, until, ENTRIES_AT_ONCE],
     )?;
-    let cut = Tree { tx, id }.beneath(&expired)?;
-    cut.delete_entries(tx)?;
-    files::detach_expired(tx, &cut.files, "its time in the bin was over")?;
-    Ok(PurgeReport {
-        items: expired.len() as u64,
-        entries: cut.entries.len() as u64,
-        files: cut.files.len() as u64,
-    })
+    let (items, actor) = (expired.len(), "attache".to_owned());
+    let purge =
+        Purge { id, tenant, area, area_name, kind: Kind::Expired, erases: false, actor, binned_until: None };
+    let cut = purge.next_cut(tx, expired)?;
+    purge.delete(tx, &cut)?;
+    purge.let_go(tx, &cut).map(|()| (items, cut))
 }

@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use super::Allowed;
 use super::entry::{self, Binned, Entry, EntryKind};
+use crate::clock::Time;
 use crate::db::{ReadTx, params};
 use crate::error::{Code, Error, Result};
 use crate::media::name::{folded, numbered};
@@ -11,10 +12,16 @@ use crate::media::name::{folded, numbered};
 /// How many folders may lie inside each other.
 pub(super) const MAX_DEPTH: usize = 100;
 
+const SELECT: &str =
+    "SELECT a.id, (SELECT MAX(p.binned_until) FROM purges p WHERE p.area_id = a.id) FROM areas a";
+const NEVER: Time = Time(-1);
+
 pub(super) struct Tree<'a> {
     pub tx: &'a ReadTx<'a>,
     /// For an area that was never written, an id that no entry has.
     pub id: Uuid,
+    /// While the bin is being emptied: what was binned until then has vanished.
+    pub emptied_until: Time,
 }
 
 /// An entry and what lies above it, from the top down. It starts at the root, or at the nearest
@@ -49,11 +56,23 @@ impl Lineage {
 
 impl<'a> Tree<'a> {
     pub fn read<R>(tx: &'a ReadTx<'a>, area: &Allowed<R>) -> Result<Self> {
-        let id = tx.first(
-            "SELECT id FROM areas WHERE tenant_id = ?1 AND name = ?2",
-            params![area.permit.tenant(), area.name],
-        )?;
-        Ok(Self { tx, id: id.unwrap_or(Uuid::max()) })
+        let sql = format!("{SELECT} WHERE a.tenant_id = ?1 AND a.name = ?2");
+        let found = Self::of_row(tx, tx.first(&sql, params![area.permit.tenant(), area.name])?);
+        Ok(found.unwrap_or(Self { tx, id: Uuid::max(), emptied_until: NEVER }))
+    }
+
+    /// For the lifecycle's questions. `None` if the area has been removed.
+    pub fn with_id(tx: &'a ReadTx<'a>, id: Uuid) -> Result<Option<Self>> {
+        Ok(Self::of_row(tx, tx.first(&format!("{SELECT} WHERE a.id = ?1"), params![id])?))
+    }
+
+    fn of_row(tx: &'a ReadTx<'a>, row: Option<(Uuid, Option<Time>)>) -> Option<Self> {
+        row.map(|(id, until)| Self { tx, id, emptied_until: until.unwrap_or(NEVER) })
+    }
+
+    /// For an entry that is binned now. Whatever the clocks say, it comes after what has vanished.
+    pub fn binning_time(&self) -> Time {
+        self.tx.now.max(Time(self.emptied_until.0 + 1))
     }
 
     /// What `parent_id` holds for a folder.
@@ -76,7 +95,12 @@ impl<'a> Tree<'a> {
         let mut entries: Vec<Entry> =
             self.tx.all(&format!("{} WHERE e.id IN rarray(?1)", entry::select()), params![above])?;
         entries.sort_by_key(|entry| above.iter().position(|id| *id == entry.id));
-        Ok(Some(Lineage(entries)))
+        // Otherwise it is in a folder that has been purged, or was in a bin that has been emptied.
+        let is_there = entries.first().is_some_and(|top| match &top.binned {
+            Some(binned) => binned.at > self.emptied_until,
+            None => top.parent.is_none(),
+        });
+        Ok(is_there.then_some(Lineage(entries)))
     }
 
     pub fn live(&self, id: Uuid) -> Result<Lineage> {

@@ -42,8 +42,17 @@ const MIGRATIONS: &[Migration] = &[
         oldest_reader: 4,
     },
     Migration {
-        sqlite: include_str!("../../migrations/sqlite/0005_deployments/uploads.sql"),
-        postgres: include_str!("../../migrations/postgres/0005_deployments/uploads.sql"),
+        sqlite: concat!(
+            include_str!("../../migrations/sqlite/0005_deployments/tables.sql"),
+            include_str!("../../migrations/sqlite/0005_deployments/uploads.sql"),
+        ),
+        postgres: concat!(
+            include_str!("../../migrations/postgres/0005_deployments/locks.sql"),
+            include_str!("../../migrations/postgres/0005_deployments/tables.sql"),
+            include_str!("../../migrations/postgres/0005_deployments/uploads.sql"),
+            include_str!("../../migrations/postgres/0005_deployments/statistics.sql"),
+        ),
+        // An older server shows what is left of a large purge until a newer one has finished it.
         oldest_reader: 4,
     },
 ];

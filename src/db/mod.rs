@@ -17,14 +17,23 @@ mod value;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
 
 pub(crate) use self::transaction::{ReadTx, Tx};
 pub(crate) use self::value::{FromRow, FromValue, Row, ToValue, Value, params, text_enum};
 use crate::clock::{SharedClock, Time};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
+use crate::failpoint;
+use crate::turns::Turns;
+
+/// For a turn at a connection.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// For a transaction of the application to end: this many pauses of this length.
+const GIVING_WAY: (u32, Duration) = (50, Duration::from_millis(200));
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -70,17 +79,30 @@ pub(crate) trait Connection {
     }
     fn script(&self, sql: &str) -> Result<()>;
     fn lock(&self, name: &str, shared: bool) -> Result<()>;
+
+    fn give_way(&self) -> Result<()> {
+        self.script("SET LOCAL lock_timeout = '1ms'")
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Db {
     driver: Arc<dyn Driver>,
     clock: SharedClock,
+    reads: Turns,
+    writes: Turns,
 }
 
 impl Db {
     pub fn new(driver: impl Driver + 'static, clock: SharedClock) -> Self {
-        Self { driver: Arc::new(driver), clock }
+        let (reads, writes) = match driver.dialect() {
+            Dialect::Sqlite => (Turns::new(sqlite::READERS), Turns::new(sqlite::QUEUED_WRITES)),
+            Dialect::Postgres => {
+                let connections = Turns::new(postgres::CONNECTIONS);
+                (connections.clone(), connections)
+            }
+        };
+        Self { driver: Arc::new(driver), clock, reads, writes }
     }
 
     pub fn sqlite(path: &Path, clock: SharedClock) -> Result<Self> {
@@ -144,6 +166,33 @@ impl Db {
         self.run(Mode::WriteUnsynced, body)
     }
 
+    /// For one batch of many. It then pauses for as long as it took, so that other writes mostly find
+    /// SQLite's one writer free.
+    pub async fn write_at_ease<T: Send + 'static>(&self, body: impl Writing<T>) -> Result<T> {
+        let started = Instant::now();
+        let done = self.write(body).await?;
+        sleep(started.elapsed().min(Duration::from_millis(100))).await;
+        Ok(done)
+    }
+
+    /// For a body that calls `Tx::give_way`. While another transaction is in its way, it waits without
+    /// a lock or a connection, and starts again.
+    pub async fn write_giving_way<T: Send + 'static>(&self, body: impl Writing<T> + Clone) -> Result<T> {
+        let (tries, pause) = GIVING_WAY;
+        for _ in 0..tries {
+            match self.write(body.clone()).await {
+                Err(error) if error.is_locked_out => {
+                    failpoint::hit("db.gave_way").await?;
+                    sleep(pause).await;
+                }
+                outcome => return outcome,
+            }
+        }
+        Err(Code::Conflict.because(
+            "An open transaction of the application holds some of these files. Try again when it has ended.",
+        ))
+    }
+
     /// Moves SQLite's log into the database, which also drops its copies of deleted rows. PostgreSQL's
     /// are its operator's. False if a reader was in the way.
     pub async fn empty_log(&self) -> Result<bool> {
@@ -162,7 +211,14 @@ impl Db {
     }
 
     async fn finish<T>(&self, mode: Mode, work: Work, mut answer: oneshot::Receiver<T>) -> Result<T> {
-        self.driver.run(mode, work).await?;
+        let turns = if matches!(mode, Mode::Read | Mode::Snapshot) { &self.reads } else { &self.writes };
+        let turn = timeout(LONGEST_WAIT, turns.take()).await.map_err(|_| {
+            Code::DatabaseUnavailable.because("The database did not answer: no connection came free in time.")
+        })?;
+        // The turn goes with the work, which a client that leaves cannot stop.
+        let turn = Arc::new(turn);
+        let held = turn.clone();
+        self.driver.run(mode, Box::new(move |connection| (work(connection), drop(held)).0)).await?;
         answer.try_recv().map_err(Error::internal)
     }
 }

@@ -76,6 +76,12 @@ impl<'a> Tx<'a> {
         self.connection.lock(name, true)
     }
 
+    /// From here on it fails rather than wait for a lock. Call it before locking several rows that the
+    /// application may lock too: of two that wait for each other, PostgreSQL may stop the application's.
+    pub fn give_way(&self) -> Result<()> {
+        self.connection.give_way()
+    }
+
     pub fn new_id(&self) -> Uuid {
         self.clock.new_id()
     }

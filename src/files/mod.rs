@@ -23,10 +23,13 @@ use prometheus_client::metrics::counter::Counter;
 use tokio_util::task::TaskTracker;
 
 pub use self::cleanup::Consumed;
-pub(crate) use self::cleanup::{Erased, Tally, held_now_or_earlier, look_again, retry_dead_letter};
+pub(crate) use self::cleanup::{
+    Earlier, Erased, Released, Tally, TenantErasure, erase_earlier_files, erase_later, look_again,
+    retry_dead_letter,
+};
 pub(crate) use self::model::{
     COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, attach, catalog, detach,
-    detach_expired, find, give_up_staged, ids, inventory, load, move_to_field, rename, settings, usage,
+    detach_later, find, give_up_staged, ids, inventory, load, move_to_field, rename, settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, no_such_upload};
 pub(crate) use self::storage::Storage;
@@ -34,8 +37,9 @@ pub(crate) use self::store::ByteStream;
 use self::store::SharedStore;
 use self::write::Leases;
 pub(crate) use self::write::{
-    Also, Announced, Answer, Batch, Chunks, Destination, IdempotencyKey, Incoming, Intake, OneFile, Rules,
-    Scanner, Sent, Slot, Slots, Writer, Written, any_live_lease, check_room, idempotency, the_one,
+    Also, Announced, Answer, Batch, Chunks, Destination, IdempotencyKey, Incoming, Intake, NameCheck,
+    OneFile, Rules, Scanner, Sent, Slot, Slots, Writer, Written, any_live_lease, check_room, idempotency,
+    the_one,
 };
 use crate::db::Db;
 

@@ -1,74 +1,55 @@
-//! Before every route under `/v1`: a credential, and no query parameter that the route would ignore.
+//! Before every route under `/v1`: the tenant's turn, a credential, and the limits.
 
-use std::collections::HashMap;
-
-use axum::extract::{MatchedPath, Request, State};
+use axum::body::Body;
+use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
+use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
 
-use super::App;
 use super::headers::header_text;
+use super::{App, operations};
 use crate::access::Principal;
 use crate::error::{Code, Result};
+use crate::turns::Whose;
 
-/// Each route's query parameters, taken from the OpenAPI document so that the two cannot differ.
-pub(super) struct KnownParameters(HashMap<(String, String), Vec<String>>);
+/// However busy a tenant is, an operator can look at it, change its limits and erase it.
+const NEVER_LIMITED: [&str; 2] = ["/v1/tenants/{tenant}", "/v1/tenants/{tenant}/settings"];
 
-impl KnownParameters {
-    pub fn from_document(document: &Value) -> Self {
-        let mut known = HashMap::new();
-        for (path, operations) in document["paths"].as_object().into_iter().flatten() {
-            for (method, operation) in operations.as_object().into_iter().flatten() {
-                let in_query =
-                    operation["parameters"].as_array().into_iter().flatten().filter(|it| it["in"] == "query");
-                let names = in_query.filter_map(|parameter| parameter["name"].as_str().map(str::to_owned));
-                known.insert((method.to_uppercase(), path.clone()), names.collect());
-            }
-        }
-        Self(known)
-    }
-
-    fn check(&self, request: &Request) -> Result<()> {
-        let Some(query) = request.uri().query() else { return Ok(()) };
-        if percent_decode_str(query).decode_utf8().is_err() {
-            return Err(Code::Malformed.because("The query is not UTF-8. Percent-encode its text as UTF-8."));
-        }
-        // A read ignores what it does not know, such as a parameter that only defeats a cache.
-        if request.method().is_safe() {
-            return Ok(());
-        }
-        let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-        // Inside an application's router, the pattern starts with the path that it is mounted at.
-        let route = route.rfind("/v1/").map_or(route, |start| &route[start..]);
-        let Some(known) = self.0.get(&(request.method().to_string(), route.to_owned())) else {
-            return Ok(());
-        };
-        let Some((unknown, _)) =
-            form_urlencoded::parse(query.as_bytes()).find(|(name, _)| !known.iter().any(|it| it == name))
-        else {
-            return Ok(());
-        };
-        let takes = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-        Err(Code::Malformed
-            .because(format!("There is no query parameter `{unknown}` here. This route takes: {takes}."))
-            .at(unknown))
-    }
+pub(super) async fn guard(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    let segment = request.uri().path().strip_prefix("/v1/tenants/").and_then(|rest| rest.split('/').next());
+    let tenant = percent_decode_str(segment.unwrap_or_default()).decode_utf8_lossy().into_owned();
+    Whose::named(&tenant).does(admit(app, tenant, request, next)).await
 }
 
-pub(super) async fn guard(State(app): State<App>, mut request: Request, next: Next) -> Result<Response> {
-    let url = request.uri().path_and_query().map_or("", |url| url.as_str());
-    let by_link = if request.method().is_safe() { app.access().authenticate_link(url).await? } else { None };
+async fn admit(app: App, tenant: String, request: Request, next: Next) -> Result<Response> {
+    let (url, is_safe) =
+        (request.uri().path_and_query().map_or("", |url| url.as_str()), request.method().is_safe());
+    let by_link = if is_safe { app.access().authenticate_link(url).await? } else { None };
     let principal = match by_link {
         Some(principal) => principal,
         None => by_header(&app, request.headers()).await?,
     };
-    app.0.known_parameters.check(&request)?;
+
+    let operation = app.0.operations.of(&request);
+    let is_free = tenant.is_empty()
+        || principal.admin().is_ok() && NEVER_LIMITED.contains(&operations::route(&request));
+    let is_transfer = operation.is_some_and(|operation| operation.is_transfer);
+    let transfer =
+        if is_free { None } else { app.limits.admit(&principal, &tenant, is_transfer, app.db.now())? };
+
+    let mut request = operations::check(operation, request, app.config.idle_timeout).await?;
     request.extensions_mut().insert(principal);
-    Ok(next.run(request).await)
+    let response = next.run(request).await;
+    Ok(match transfer {
+        // A download lasts until its last byte has been sent.
+        Some(transfer) if is_safe => {
+            response.map(|body| Body::new(body.map_err(move |error| (&transfer, error).1)))
+        }
+        _ => response,
+    })
 }
 
 async fn by_header(app: &App, headers: &HeaderMap) -> Result<Principal> {

@@ -10,6 +10,7 @@ mod headers;
 mod metrics;
 mod observe;
 mod openapi;
+mod operations;
 mod reply;
 mod routes;
 mod server;
@@ -42,7 +43,7 @@ struct Shared {
     attache: Attache,
     access: Access,
     metrics: metrics::Metrics,
-    known_parameters: guard::KnownParameters,
+    operations: operations::Operations,
     sign_in: sign_in::SignIn,
 }
 
@@ -78,7 +79,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
     let app = App(Arc::new(Shared {
         access: Access::open(attache.db.clone(), &admin_key.secret, base_url).await?,
         metrics: metrics::Metrics::new(&attache.files),
-        known_parameters: guard::KnownParameters::from_document(&document),
+        operations: operations::Operations::from_document(&document),
         sign_in: sign_in::SignIn::new(
             admin_key.fresh.as_ref().map(|fresh| &*fresh.sign_in_code),
             &admin_key.secret,

@@ -46,6 +46,7 @@ impl IntoResponse for Error {
             StatusCode::SERVICE_UNAVAILABLE => {
                 Some((header::RETRY_AFTER, HeaderValue::from_static(RETRY_AFTER_SECONDS)))
             }
+            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
             _ => None,
         });
         response.extensions_mut().insert(self);

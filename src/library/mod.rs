@@ -22,6 +22,7 @@ use crate::areas::retention::PurgeReport;
 use crate::files::reconcile::{Options, ReconcileReport};
 use crate::ingest::Clamd;
 use crate::maintenance::cleanup::CleanupReport;
+use crate::turns::Whose;
 use crate::{error as inner, http};
 
 /// How to open an [`Attache`]. Each option means what the flag of the same name does.
@@ -149,12 +150,12 @@ impl Tenant {
         call: impl FnOnce(app::Attache, Caller) -> F + Send + 'static,
     ) -> Result<T, Error> {
         let Self { attache, name } = self.clone();
-        let task = self.attache.app.tasks.spawn(async move {
+        let task = self.attache.app.tasks.spawn(Whose::named(&name).does(async move {
             let caller = Caller::operator(&attache.app.db, &name, intent).await?;
             let outcome = call(attache.app.clone(), caller).await;
             drop(attache);
             outcome
-        });
+        }));
         Ok(task.await.map_err(inner::Error::from)??)
     }
 }

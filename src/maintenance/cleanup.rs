@@ -1,11 +1,17 @@
 //! One round of cleanup, and its jobs that move files. Any number of processes may run one at once.
+//!
+//! A round goes through the jobs in passes, and each does one batch in a pass. So a long backlog holds
+//! up no other job, and no other tenant's erasure.
+
+use std::collections::HashMap;
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
-use crate::db::Db;
+use crate::db::{Db, Tx};
 use crate::error::{Code, Result};
-use crate::files::{Consumed, Files, Holders, Tally, usage};
+use crate::files::{BATCH, Consumed, Files, Holders, Tally, TenantErasure, usage};
 use crate::{alarms, failpoint, jobs};
 
 const NAME: &str = "cleanup";
@@ -34,24 +40,42 @@ pub(crate) struct Round {
     pub(super) holders: Holders,
     pub(super) report: CleanupReport,
     pub(super) tally: Tally,
-    /// The last answer of `ask_again`.
+    pub(super) erasures: HashMap<Uuid, TenantErasure>,
+    /// Whether a job in this pass may have more to do.
+    pub(super) has_more: bool,
+    /// Asked once in each pass.
     may_destroy: Option<Result<bool>>,
 }
 
 impl Round {
     pub fn new(db: Db, files: Files, holders: Holders) -> Self {
-        Self {
-            db,
-            files,
-            holders,
-            report: CleanupReport::default(),
-            tally: Tally::default(),
-            may_destroy: None,
-        }
+        let (report, tally, erasures) = Default::default();
+        Self { db, files, holders, report, tally, erasures, has_more: true, may_destroy: None }
     }
 
-    pub fn db(&self) -> &Db {
-        &self.db
+    /// False once a pass has left nothing to do.
+    pub fn next_pass(&mut self) -> bool {
+        self.may_destroy = None;
+        std::mem::take(&mut self.has_more)
+    }
+
+    /// For a job that deletes rows which nobody needs, and says how many.
+    pub async fn forget(&mut self, batch: fn(&Tx<'_>) -> Result<u64>) -> Result<()> {
+        self.has_more |= self.db.write_unsynced(batch).await? >= BATCH as u64;
+        Ok(())
+    }
+
+    /// For a job that goes on with what a request began. `batch` gives 0 when nothing is left.
+    pub async fn resume(&mut self, batch: fn(&Tx<'_>) -> Result<u64>) -> Result<()> {
+        if self.may_destroy().await? {
+            self.has_more |= self.db.write_at_ease(batch).await? > 0;
+        }
+        Ok(())
+    }
+
+    /// SQLite's log has copies of the rows that were deleted.
+    pub async fn empty_log(&mut self) -> Result<()> {
+        if self.has_more { Ok(()) } else { self.db.empty_log().await.map(drop) }
     }
 
     pub async fn inspect_holders(&mut self) -> Result<()> {
@@ -61,32 +85,29 @@ impl Round {
 
     pub async fn settle_overdue(&mut self) -> Result<()> {
         if self.may_destroy().await? {
-            self.report.settled = self.files.settle_overdue().await?;
+            self.report.settled += self.files.settle_overdue().await?;
         }
         Ok(())
     }
 
-    /// Works until nothing is due, or the store turns out to be down.
-    pub async fn empty_queue(&mut self) -> Result<()> {
-        let mut has_work = self.may_destroy().await?;
-        while has_work {
-            let swept = self.files.sweep().await?;
-            self.report.swept += swept;
-            failpoint::hit("cleanup.swept").await?;
-            let batch = if self.is_paused() { None } else { self.files.consume().await? };
-            has_work = swept > 0 || batch.is_some();
-            self.tally.absorb(batch.unwrap_or_default());
-            has_work = has_work && self.ask_again().await?;
+    pub async fn work_on_queue(&mut self) -> Result<()> {
+        if !self.may_destroy().await? {
+            return Ok(());
         }
+        let swept = self.files.sweep().await?;
+        self.report.swept += swept;
+        failpoint::hit("cleanup.swept").await?;
+        let batch = if self.is_paused() { None } else { self.files.consume().await? };
+        self.has_more |= swept > 0 || batch.is_some();
+        self.tally.absorb(batch.unwrap_or_default());
         Ok(())
     }
 
     pub async fn forget_discarded(&mut self) -> Result<()> {
-        while self.may_destroy().await?
-            && !self.is_paused()
-            && let forgotten @ 1.. = self.files.forget_discarded().await?
-        {
+        if self.may_destroy().await? && !self.is_paused() {
+            let forgotten = self.files.forget_discarded().await?;
             self.report.forgotten += forgotten;
+            self.has_more |= forgotten > 0;
         }
         Ok(())
     }
@@ -131,13 +152,9 @@ impl Round {
 
     /// False if the store cannot say whether the database is current. A database that is not is an error.
     pub(super) async fn may_destroy(&mut self) -> Result<bool> {
-        match self.may_destroy.clone() {
-            Some(known) => known,
-            None => self.ask_again().await,
+        if let Some(known) = self.may_destroy.clone() {
+            return known;
         }
-    }
-
-    async fn ask_again(&mut self) -> Result<bool> {
         let answer = match self.files.advance_counter().await {
             Err(error) if error.code == Code::StoreUnavailable => {
                 tracing::warn!(cause = %error, "cleanup waits for the store");

@@ -23,12 +23,12 @@ pub(crate) fn leave(tx: &Tx<'_>, replica: Uuid) -> Result<()> {
 }
 
 /// With their alarms. A command is no replica, so its alarms last until the next round.
-pub(crate) fn forget_dead(tx: &Tx<'_>) -> Result<()> {
-    tx.submit("DELETE FROM replicas WHERE seen_at < ?1", params![tx.now - SILENT_TOO_LONG])?;
+pub(crate) fn forget_dead(tx: &Tx<'_>) -> Result<u64> {
+    let dead = tx.execute("DELETE FROM replicas WHERE seen_at < ?1", params![tx.now - SILENT_TOO_LONG])?;
     let live: Vec<Uuid> = tx.all("SELECT id FROM replicas", params![])?;
     let alarms = alarms::list(tx)?;
     let mut orphans = alarms.iter().filter(|alarm| alarm.replica().is_some_and(|id| !live.contains(&id)));
-    orphans.try_for_each(|alarm| alarms::set(tx, &alarm.source, None))
+    orphans.try_for_each(|alarm| alarms::set(tx, &alarm.source, None)).map(|()| dead)
 }
 
 pub(super) fn count(tx: &ReadTx<'_>) -> Result<u64> {

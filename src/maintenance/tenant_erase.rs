@@ -4,13 +4,10 @@ use uuid::Uuid;
 
 use super::cleanup::Round;
 use crate::access::{self, Admin};
-use crate::db::{Db, Tx, meta};
+use crate::db::{Db, Tx};
 use crate::error::{Code, Error, Result};
-use crate::files::{Files, Tally, idempotency, usage};
+use crate::files::{Files, TenantErasure, idempotency, usage};
 use crate::{alarms, failpoint, settings, tenants, uploads};
-
-/// In `meta` while the database's log may still hold an erased tenant's rows.
-const ROWS_IN_LOG: &str = "erased_rows_in_log";
 
 /// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
 pub(crate) async fn begin(db: &Db, files: &Files, _: &Admin, name: String) -> Result<()> {
@@ -19,9 +16,9 @@ pub(crate) async fn begin(db: &Db, files: &Files, _: &Admin, name: String) -> Re
         let tenant = tenants::find(tx, &name)?.ok_or_else(Error::not_found)?.id;
         tenants::close(tx, tenant)?;
         files.close_tenant(tx, tenant)?;
-        access::forget_tenant(tx, tenant)
+        access::end_keys(tx, tenant)
     };
-    db.write(close).await?;
+    db.write_giving_way(close).await?;
     failpoint::hit("tenant.closed").await
 }
 
@@ -31,42 +28,40 @@ impl Round {
         if !self.may_destroy().await? {
             return Ok(());
         }
-        let (mut tally, mut outcome) = (Tally::default(), Ok(()));
+        let mut outcome = Ok(());
         for tenant in self.db.read(tenants::closed).await? {
-            if tally.outage.is_none() {
-                // One tenant that fails does not keep the others from their erasure.
-                let erased = self.erase_tenant(tenant, &mut tally).await;
-                outcome = outcome.and(erased.map(|erased| self.report.tenants_erased += u64::from(erased)));
-            }
-        }
-        self.tally.absorb(tally);
-        if self.db.read(|tx| meta::get(tx, ROWS_IN_LOG)).await?.is_some() && self.db.empty_log().await? {
-            self.db.write_unsynced(|tx| meta::remove(tx, ROWS_IN_LOG)).await?;
+            // One tenant that fails does not keep the others from their erasure.
+            outcome = outcome.and(self.erase_more(tenant).await);
         }
         outcome
     }
 
-    /// Returns whether it is now gone.
-    async fn erase_tenant(&self, tenant: Uuid, tally: &mut Tally) -> Result<bool> {
+    async fn erase_more(&mut self, tenant: Uuid) -> Result<()> {
         if self.is_held_after_all(tenant).await? {
-            return Ok(false);
+            return Ok(());
         }
-        self.forget_holders(tenant).await?;
+        if !self.erasures.contains_key(&tenant) && self.forget_rows(tenant).await? > 0 {
+            self.has_more = true;
+            return Ok(());
+        }
         failpoint::hit("tenant.unlinked").await?;
-        if !self.files.erase_all_of(tenant, tally).await? {
-            return Ok(false);
+        let at = self.erasures.entry(tenant).or_insert(TenantErasure::START);
+        *at = self.files.erase_more_of(tenant, *at, &mut self.tally).await?;
+        match at {
+            TenantErasure::Erasing(_) | TenantErasure::Forgetting(_) => self.has_more = true,
+            TenantErasure::Waiting => {}
+            TenantErasure::Done => {
+                failpoint::hit("tenant.emptied").await?;
+                let forget = move |tx: &Tx<'_>| {
+                    usage::fold(tx, tenant)?;
+                    settings::forget_tenant(tx, tenant)?;
+                    tenants::forget(tx, tenant)
+                };
+                self.db.write(forget).await?;
+                self.report.tenants_erased += 1;
+            }
         }
-        failpoint::hit("tenant.emptied").await?;
-        let forget = move |tx: &Tx<'_>| {
-            usage::fold(tx, tenant)?;
-            access::forget_tenant(tx, tenant)?;
-            idempotency::forget_tenant(tx, tenant)?;
-            uploads::forget_tenant(tx, tenant)?;
-            settings::forget_tenant(tx, tenant)?;
-            meta::set(tx, ROWS_IN_LOG, "")?;
-            tenants::forget(tx, tenant)
-        };
-        self.db.write(forget).await.map(|()| true)
+        Ok(())
     }
 
     /// The reference check can find a file in a column that no trigger saw. Then the erasure waits, with an alarm.
@@ -82,17 +77,16 @@ impl Round {
         self.db.write_unsynced(check).await
     }
 
-    async fn forget_holders(&self, tenant: Uuid) -> Result<()> {
-        loop {
-            let holders = self.holders.clone();
-            let batch = move |tx: &Tx<'_>| {
-                // Two processes that picked the same batch would each take the other's work for the end.
-                tx.lock(&format!("erasure/{tenant}"))?;
-                holders.iter().map(|holder| holder.forget_tenant(tx, tenant)).sum()
-            };
-            if self.db.write::<u64>(batch).await? == 0 {
-                return Ok(());
-            }
-        }
+    /// One batch of each table. Returns how many rows went.
+    async fn forget_rows(&self, tenant: Uuid) -> Result<u64> {
+        let holders = self.holders.clone();
+        let batch = move |tx: &Tx<'_>| {
+            // Two processes that picked the same batch would each take the other's work for the end.
+            tx.lock(&format!("erasure/{tenant}"))?;
+            let others = [access::forget_tenant, idempotency::forget_tenant, uploads::forget_tenant];
+            let of_holders = holders.iter().map(|holder| holder.forget_tenant(tx, tenant));
+            of_holders.chain(others.map(|forget| forget(tx, tenant))).sum()
+        };
+        self.db.write(batch).await
     }
 }

@@ -8,8 +8,8 @@ use super::{Records, Target};
 use crate::access::{Permit, to};
 use crate::db::Tx;
 use crate::error::Result;
-use crate::files::held_now_or_earlier;
-use crate::files::{self, Erased, FileView};
+
+use crate::files::{self, Earlier, Erased, FileView, Released};
 use crate::media::FileName;
 use crate::tenants;
 
@@ -17,7 +17,7 @@ impl Records {
     pub async fn rename(&self, target: Target, id: Uuid, name: &str) -> Result<FileView> {
         let (permit, name) = (target.permit::<to::Write>()?, FileName::typed(name)?);
         let rename = move |tx: &Tx<'_>| {
-            tenants::hold_off_erasure(tx, permit.tenant())?;
+            tenants::write_in(tx, permit.tenant())?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
             let mut file = record.file(&permit, id)?.1.clone();
             files::rename(tx, permit.may_change(), &mut file, name)?;
@@ -42,7 +42,9 @@ impl Records {
             let record = Edit::lock_to_remove(tx, &early.1, &early.0, id)?;
             record.file(&early.1, id).map(|_| vec![id])
         };
-        self.files.erase(&back_end, select, move |tx| unlink_file(tx, &target, &permit, id)).await
+        self.files
+            .erase(&back_end, select, move |tx| unlink_file(tx, &target, &permit, id).map(Released::from))
+            .await
     }
 
     pub async fn delete(&self, target: Target) -> Result<()> {
@@ -61,12 +63,15 @@ impl Records {
         let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
         let select = move |tx: &Tx<'_>| {
             let (target, permit) = early;
-            Edit::lock(tx, &permit, &target)?;
-            held_now_or_earlier(tx, permit.tenant(), permit.holder())
+            let held = Edit::lock(tx, &permit, &target)?.0.files().map(|file| file.id).collect();
+            Ok([held, Earlier::of(tx, &permit)?.files].concat())
         };
         let release = move |tx: &Tx<'_>| {
-            Edit::lock(tx, &permit, &target)?.0.delete()?;
-            held_now_or_earlier(tx, permit.tenant(), permit.holder())
+            let (held, earlier) = (Edit::lock(tx, &permit, &target)?.0.delete()?, Earlier::of(tx, &permit)?);
+            Ok(Released {
+                is_all: earlier.leave_rest_to_cleanup(tx, &permit)?,
+                files: [held, earlier.files].concat(),
+            })
         };
         self.files.erase(&back_end, select, release).await
     }
@@ -75,7 +80,7 @@ impl Records {
 fn unlink_file(tx: &Tx<'_>, target: &Target, permit: &Permit<to::Delete>, id: Uuid) -> Result<Vec<Uuid>> {
     let record = Edit::lock_to_remove(tx, permit, target, id)?;
     record.file(permit, id)?;
-    tenants::hold_off_erasure(tx, permit.tenant())?;
+    tenants::write_in(tx, permit.tenant())?;
     record.unlink(&[id])?;
     record.touch()?;
     Ok(vec![id])

@@ -142,6 +142,16 @@ pub(crate) fn groups(tx: &ReadTx<'_>, setting: &Setting) -> Result<Vec<Group>> {
         .collect())
 }
 
+/// Every value of a number that has been set, by its tenant's name. The deployment's is under `None`.
+pub(crate) fn by_tenant_name(tx: &ReadTx<'_>, setting: &Setting) -> Result<HashMap<Option<String>, u64>> {
+    let rows: Vec<(Option<String>, String)> = tx.all(
+        "SELECT t.name, s.value FROM settings s LEFT JOIN tenants t ON t.id = s.tenant_id
+         WHERE s.key = ?1 AND (t.name IS NOT NULL OR s.tenant_id = ?2)",
+        params![setting.key, DEPLOYMENT],
+    )?;
+    rows.into_iter().map(|(tenant, value)| Ok((tenant, serde_json::from_str(&value)?))).collect()
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct SettingView {
     key: &'static str,

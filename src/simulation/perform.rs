@@ -111,7 +111,7 @@ impl World {
                 let file = self.ids[item].file.parse().unwrap();
                 return job(app
                     .db
-                    .write(move |tx| files::detach_expired(tx, &[file], "mislabelled"))
+                    .write(move |tx| files::detach_later(tx, "attache", &[file], "mislabelled"))
                     .await
                     .is_ok());
             }

@@ -7,7 +7,7 @@ use crate::db::{FromRow, ReadTx, Row, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::page::{Page, Paging};
 
-pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch";
+pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch, t.unused";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tenant {
@@ -17,6 +17,8 @@ pub(crate) struct Tenant {
     pub created_at: Time,
     pub erasing_since: Option<Time>,
     pub token_epoch: i64,
+    /// No write in it has succeeded yet, so it is shown nowhere.
+    pub unused: bool,
 }
 
 impl FromRow for Tenant {
@@ -27,6 +29,7 @@ impl FromRow for Tenant {
             created_at: row.take()?,
             erasing_since: row.take()?,
             token_epoch: row.take()?,
+            unused: row.take()?,
         })
     }
 }
@@ -37,7 +40,7 @@ pub(crate) fn find(tx: &ReadTx<'_>, name: &str) -> Result<Option<Tenant>> {
 
 pub(crate) fn find_or_create(tx: &Tx<'_>, name: &str) -> Result<Tenant> {
     tx.submit(
-        "INSERT INTO tenants (id, name, created_at) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+        "INSERT INTO tenants (id, name, created_at, unused) VALUES (?1, ?2, ?3, TRUE) ON CONFLICT DO NOTHING",
         params![tx.new_id(), name, tx.now],
     )?;
     find(tx, name)?.ok_or_else(being_erased)
@@ -45,17 +48,27 @@ pub(crate) fn find_or_create(tx: &Tx<'_>, name: &str) -> Result<Tenant> {
 
 pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
     let tenants = tx.all(
-        &format!("SELECT {COLUMNS} FROM tenants t WHERE t.name > ?1 ORDER BY t.name LIMIT ?2"),
+        &format!(
+            "SELECT {COLUMNS} FROM tenants t WHERE t.name > ?1 AND NOT t.unused ORDER BY t.name LIMIT ?2"
+        ),
         params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],
     )?;
     paging.page(tenants, |tenant: &Tenant| tenant.name.clone())
 }
 
-/// The first step of every write that adds something. It keeps an erasure from starting until the
-/// transaction ends, without making writers wait for each other.
-pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    let open = "SELECT id FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
-    if tx.exists(open, params![tenant])? { Ok(()) } else { Err(being_erased()) }
+/// The first step of every write that adds something, and what makes a new tenant real.
+pub(crate) fn write_in(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    if hold_off_erasure(tx, tenant)?.unused {
+        tx.submit("UPDATE tenants SET unused = FALSE WHERE id = ?1", params![tenant])?;
+    }
+    Ok(())
+}
+
+/// Keeps an erasure from starting until the transaction ends, without making writers wait for each other.
+pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<Tenant> {
+    let sql =
+        format!("SELECT {COLUMNS} FROM tenants t WHERE t.id = ?1 AND t.erasing_since IS NULL FOR KEY SHARE");
+    tx.first(&sql, params![tenant])?.ok_or_else(being_erased)
 }
 
 pub(crate) fn being_erased() -> Error {

@@ -61,6 +61,7 @@ impl Holder for ColumnHolder {
     }
 
     fn mend(&self, tx: &Tx<'_>, cursor: Option<&str>, dry_run: bool) -> Result<Mending> {
+        tx.give_way()?;
         mend::next_page(tx, cursor, dry_run)
     }
 

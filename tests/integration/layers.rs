@@ -17,6 +17,7 @@ const LAYERS: &[&[&str]] = &[
         "page",
         "precondition",
         "private_directory",
+        "turns",
     ],
     &["access", "alarms", "jobs", "media", "settings", "tenants"],
     &["files"],

@@ -2,15 +2,6 @@ use crate::support::*;
 
 const OTHER: &str = "/v1/tenants/other/records/job/42";
 
-/// Every value in every table, as one text.
-fn everything(d: &Deployment) -> String {
-    let tables = match d.postgres {
-        Some(_) => d.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'attache'"),
-        None => d.sql("SELECT name FROM sqlite_schema WHERE type = 'table'"),
-    };
-    tables.iter().map(|table| d.sql(&format!("SELECT * FROM {}", table[0])).concat().join(" ")).collect()
-}
-
 on_both!(
     fn nothing_of_an_erased_tenant_is_left(d: Deployment) {
         let server = d.serve();
@@ -36,7 +27,7 @@ on_both!(
         server.patch(&format!("{T}/settings"), json!({"quota.bytes": 1000})).is(200);
         server.delete(&format!("{T}/tokens?subject=secret-leaver")).is(204);
         let id = d.sql("SELECT id FROM tenants WHERE name = 'acme'").concat().concat();
-        assert!(everything(&d).contains("secret-upload") && everything(&d).contains(&id));
+        assert!(d.everything().contains("secret-upload") && d.everything().contains(&id));
 
         server.delete(T).is(202);
         server.delete(T).is(202);
@@ -54,7 +45,7 @@ on_both!(
 
         assert_eq!(server.cleanup()["tenants_erased"], 1);
         server.get(T).is(404);
-        let tables = everything(&d);
+        let tables = d.everything();
         assert!(!["secret-", "acme", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
         for file in ["data/attache.db", "data/attache.db-wal"] {
             let content = String::from_utf8_lossy(&std::fs::read(d.path(file)).unwrap_or_default())

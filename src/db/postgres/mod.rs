@@ -12,7 +12,7 @@ use self::session::Session;
 use super::{Dialect, Driver, Mode, Work};
 use crate::error::{Code, Error, Result, root_cause};
 
-const CONNECTIONS: usize = 16;
+pub(super) const CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Every query here has an index. A plan cached while a table was small must not ignore it.
@@ -77,6 +77,7 @@ impl From<tokio_postgres::Error> for Error {
         let passing = ["08", "25", "40", "53", "55", "57", "58"];
         match error.code().map(|state| state.code()) {
             Some("22021") => Code::Malformed.because("Text cannot hold the character U+0000."),
+            Some("55P03") => Self { is_locked_out: true, ..unavailable(&describe(&error)) },
             Some("53100") => {
                 Code::DiskFull.because("The database's disk is full. Writes resume when there is room.")
             }

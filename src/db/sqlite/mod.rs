@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::{ErrorCode, OpenFlags};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 use self::readers::Readers;
 use self::writer::{Job, Writer};
@@ -18,7 +18,9 @@ use super::{Connection, Dialect, Driver, Mode, Work, migrate};
 use crate::blocking;
 use crate::error::{Code, Error, Result};
 
-const READERS: usize = 4;
+pub(super) const READERS: usize = 4;
+/// Enough to share a sync, and few enough that another tenant's write does not wait long behind them.
+pub(super) const QUEUED_WRITES: usize = 32;
 /// How long to wait for another process's transaction, such as an operator's command.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -26,7 +28,6 @@ pub(super) struct Sqlite {
     writer: Arc<Mutex<Writer>>,
     queue: mpsc::Sender<Job>,
     readers: Arc<Readers>,
-    reader_slots: Arc<Semaphore>,
 }
 
 impl Sqlite {
@@ -46,19 +47,14 @@ impl Sqlite {
             .name("sqlite-writer".into())
             .spawn(move || writer::write_until_closed(&shared, &jobs))
             .map_err(Error::internal)?;
-        let reader_slots = Arc::new(Semaphore::new(READERS));
+
         let readers = Arc::new(Readers::new(path));
-        Ok(Self { writer, queue, readers, reader_slots })
+        Ok(Self { writer, queue, readers })
     }
 
     async fn read(&self, mode: Mode, work: Work) -> Result<()> {
-        let slot = self.reader_slots.clone().acquire_owned().await.map_err(Error::internal)?;
         let readers = self.readers.clone();
-        tokio::task::spawn_blocking(move || {
-            let _slot = slot;
-            readers.run(mode, work)
-        })
-        .await?
+        tokio::task::spawn_blocking(move || readers.run(mode, work)).await?
     }
 }
 
@@ -91,7 +87,7 @@ impl Driver for Sqlite {
         let truncate = move || {
             let connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             // Writers wait as long as this waits for a reader, and a backup reads for minutes.
-            connection.busy_timeout(Duration::from_millis(250))?;
+            connection.busy_timeout(Duration::from_millis(25))?;
             Ok(!connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
         };
         tokio::task::spawn_blocking(truncate).await?

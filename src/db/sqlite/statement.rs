@@ -32,6 +32,10 @@ impl Connection for rusqlite::Connection {
         Ok(self.execute_batch(sql)?)
     }
 
+    fn give_way(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn lock(&self, _name: &str, _shared: bool) -> Result<()> {
         Ok(())
     }

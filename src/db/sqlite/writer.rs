@@ -12,8 +12,6 @@ use super::connect;
 use crate::db::{Connection, Mode, Work};
 use crate::error::{Error, Result};
 
-const JOBS_PER_COMMIT: usize = 256;
-
 pub(super) struct Job {
     pub mode: Mode,
     pub work: Work,
@@ -25,8 +23,7 @@ pub(super) struct Writer(rusqlite::Connection);
 pub(super) fn write_until_closed(writer: &Mutex<Writer>, jobs: &mpsc::Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
         let mut writer = writer.lock();
-        writer
-            .commit_and_reply(std::iter::once(first).chain(jobs.try_iter()).take(JOBS_PER_COMMIT).collect());
+        writer.commit_and_reply(std::iter::once(first).chain(jobs.try_iter()).collect());
     }
 }
 

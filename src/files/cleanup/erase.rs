@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use uuid::Uuid;
 
 use crate::access::BackEnd;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
 use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, find, ids, load, transition};
+use crate::files::write::idempotency::blank_answers_about;
 use crate::files::{Files, STATEMENT_ROWS};
 use crate::jobs::LEASE;
 
@@ -22,6 +23,19 @@ pub(crate) enum Erased {
     PurgePending,
 }
 
+/// The files whose references an erasure has dropped.
+pub(crate) struct Released {
+    pub files: Vec<Uuid>,
+    /// False if more are left for later.
+    pub is_all: bool,
+}
+
+impl From<Vec<Uuid>> for Released {
+    fn from(files: Vec<Uuid>) -> Self {
+        Self { files, is_all: true }
+    }
+}
+
 impl Files {
     /// Erases files in three steps, so that a crash or a failure between any two leaves them whole or gone.
     ///
@@ -31,7 +45,7 @@ impl Files {
         &self,
         caller: &BackEnd,
         select: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
-        release: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
+        release: impl FnOnce(&Tx<'_>) -> Result<Released> + Send + 'static,
     ) -> Result<Erased> {
         self.advance_counter().await?;
         let leased = self.db.write(move |tx| set_quarantine(tx, &select(tx)?, true)).await?;
@@ -46,7 +60,9 @@ impl Files {
             }
             failpoint::hit("erase.quarantined").await?;
             let give_up = move |tx: &Tx<'_>| {
-                let released = release(tx)?;
+                let Released { files: mut released, is_all } = release(tx)?;
+                released.sort_unstable();
+                released.dedup();
                 let cause = Cause::new(&actor, "erased");
                 let (now, later) = released.split_at(released.len().min(MOST_AT_ONCE));
                 later
@@ -58,7 +74,7 @@ impl Files {
                     .into_iter()
                     .collect();
                 set_quarantine(tx, &quarantined, false)?;
-                Ok((claim, now.len() + later.len(), load(tx, &spared)?))
+                Ok((claim, is_all.then_some(released.len() as u64), load(tx, &spared)?))
             };
             self.db.write(give_up).await
         };
@@ -73,8 +89,11 @@ impl Files {
         };
         failpoint::hit("erase.committed").await?;
         self.settle_or_defer(&spared).await;
-        Ok(match self.carry_out(claim).await {
-            Ok(tally) if tally.consumed.discarded >= count as u64 => Erased::Wholly,
+        let purged = self.carry_out(claim).await;
+        // If a reader is in the way, the next round of cleanup does it.
+        let _ = self.db.empty_log().await;
+        Ok(match purged {
+            Ok(tally) if count.is_some_and(|count| tally.consumed.discarded >= count) => Erased::Wholly,
             Ok(_) => Erased::PurgePending,
             Err(cause) => {
                 tracing::warn!(%cause, "an erasure is left for cleanup to finish");
@@ -112,7 +131,7 @@ impl Files {
                 _ => Ok(vec![id]),
             }
         };
-        self.erase(caller, unheld.clone(), unheld).await
+        self.erase(caller, unheld.clone(), move |tx| unheld(tx).map(Released::from)).await
     }
 }
 
@@ -132,6 +151,7 @@ pub(super) fn queue_for_erasure(tx: &Tx<'_>, files: &[Uuid], cause: Cause<'_>) -
     for step in TOWARD_THE_QUEUE {
         transition(tx, files, step, tx.now, cause)?;
     }
+    blank_answers_about(tx, files)?;
     // Dropping the claim stops a consumer that is retiring one of them from having the last word.
     tx.returning(
         "UPDATE files SET doomed = TRUE, claim = NULL, due_at = ?2, attempts = 0
@@ -140,11 +160,7 @@ pub(super) fn queue_for_erasure(tx: &Tx<'_>, files: &[Uuid], cause: Cause<'_>) -
     )
 }
 
-/// Every file that `holder` holds or held and that still has bytes, the ones it holds now first.
-pub(crate) fn held_now_or_earlier(tx: &ReadTx<'_>, tenant: Uuid, holder: &str) -> Result<Vec<Uuid>> {
-    tx.all(
-        "SELECT id FROM files WHERE tenant_id = ?1 AND holder = ?2 AND was_attached AND state <> 'discarded'
-         ORDER BY state <> 'attached', id",
-        params![tenant, holder],
-    )
+/// For files whose references a job has just dropped. Cleanup removes their bytes.
+pub(crate) fn erase_later(tx: &Tx<'_>, actor: &str, files: &[Uuid]) -> Result<()> {
+    queue_for_erasure(tx, files, Cause::new(actor, "erased")).map(drop)
 }

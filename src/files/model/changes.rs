@@ -94,9 +94,9 @@ pub(crate) fn detach(
     transition(tx, ids, (State::Attached, State::Detached), tx.now, Cause::new(&by.actor(), reason)).map(drop)
 }
 
-/// The same for a job, which acts for no caller.
-pub(crate) fn detach_expired(tx: &Tx<'_>, ids: &[Uuid], reason: &'static str) -> Result<()> {
-    transition(tx, ids, (State::Attached, State::Detached), tx.now, Cause::system(reason)).map(drop)
+/// The same for a job, or for a later batch of a change that `actor` has been permitted.
+pub(crate) fn detach_later(tx: &Tx<'_>, actor: &str, ids: &[Uuid], reason: &'static str) -> Result<()> {
+    transition(tx, ids, (State::Attached, State::Detached), tx.now, Cause::new(actor, reason)).map(drop)
 }
 
 /// Returns those that were still ready, for `Files::purge_given_up` after the commit.

@@ -21,10 +21,6 @@ pub(crate) fn count_by_state(tx: &ReadTx<'_>) -> Result<BTreeMap<&'static str, u
     Ok(counts)
 }
 
-pub(crate) fn count_of_tenant(tx: &ReadTx<'_>, tenant: Uuid) -> Result<u64> {
-    tx.one("SELECT COUNT(*) FROM files WHERE tenant_id = ?1", params![tenant])
-}
-
 pub(crate) fn count_with_bytes_left(tx: &ReadTx<'_>, tenant: Uuid) -> Result<u64> {
     tx.one("SELECT COUNT(*) FROM files WHERE tenant_id = ?1 AND state <> 'discarded'", params![tenant])
 }

@@ -219,7 +219,11 @@ impl Run<'_, '_> {
         let mut cursor: Option<String> = None;
         loop {
             let (holder, dry_run) = (holder.clone(), self.options.dry_run);
-            let page = self.files.db.write(move |tx| holder.mend(tx, cursor.as_deref(), dry_run)).await?;
+            let page = self
+                .files
+                .db
+                .write_giving_way(move |tx: &crate::db::Tx<'_>| holder.mend(tx, cursor.as_deref(), dry_run))
+                .await?;
             page.mended.iter().for_each(|place| self.report(Finding::Restored, place));
             page.dangling.iter().for_each(|place| self.report(Finding::Missing, place));
             cursor = page.next;

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::destination::Destination;
+use super::destination::{Destination, NameCheck};
 use super::idempotency::IdempotencyKey;
 use super::rules::{Rules, Slot, check_size};
 use crate::access::{Caller, Changes, Permit, Right};
@@ -46,29 +46,39 @@ pub(crate) struct Batch {
     pub(super) files: Files,
     pub(super) caller: Caller,
     /// `None` for staged files.
-    holder: Option<String>,
+    pub(super) holder: Option<String>,
+    key: Option<IdempotencyKey>,
     pub(super) settings: Settings,
     /// The bytes that the quota has left for this batch. The commit has the last word.
     room: AtomicU64,
     pub(super) started: Mutex<Vec<Key>>,
-    /// The staged files that it has copied, and their slots. Only the commit uses them up.
-    pub(super) copied_uploads: Mutex<Vec<(Uuid, Slot)>>,
+    /// The staged files that it has copied, each with its copy and slot. Only the commit uses them up.
+    pub(super) copied_uploads: Mutex<Vec<(Uuid, Uuid, Slot)>>,
     pub(super) lease_lost: CancellationToken,
 }
 
 impl Batch {
-    pub(super) fn new(files: &Files, Writer { caller, holder }: Writer) -> Self {
+    pub(super) fn new(files: &Files, Writer { caller, holder }: Writer, key: Option<IdempotencyKey>) -> Self {
         let (settings, room, started, copied_uploads, lease_lost) = Default::default();
-        Self { files: files.clone(), caller, holder, settings, room, started, copied_uploads, lease_lost }
+        Self {
+            files: files.clone(),
+            caller,
+            holder,
+            key,
+            settings,
+            room,
+            started,
+            copied_uploads,
+            lease_lost,
+        }
     }
 
     /// Returns the destination, and whether the key has been used.
     pub(super) async fn check<D: Destination>(
         &mut self,
-        key: Option<IdempotencyKey>,
         check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
     ) -> Result<(D, bool)> {
-        let tenant = self.caller.tenant();
+        let (tenant, key) = (self.caller.tenant(), self.key.clone());
         let look = move |tx: &ReadTx<'_>| {
             let is_repeat = key.as_ref().map_or(Ok(false), |key| key.is_used(tx))?;
             let settings = Settings::load(tx, tenant)?;
@@ -77,6 +87,16 @@ impl Batch {
         let (destination, is_repeat, room, settings) = self.files.db.lookup(look).await?;
         (self.room, self.settings) = ((room + destination.frees()).into(), settings);
         Ok((destination, is_repeat))
+    }
+
+    pub async fn check_name(&self, check: Option<NameCheck>) -> Result<()> {
+        let (Some(check), key) = (check, self.key.clone()) else { return Ok(()) };
+        // A twin of this request may have just taken the name. Then the commit gives its answer.
+        let look = move |tx: &ReadTx<'_>| match (check(tx), &key) {
+            (Err(_), Some(key)) if key.is_used(tx)? => Ok(()),
+            (outcome, _) => outcome,
+        };
+        self.files.db.lookup(look).await
     }
 
     pub fn settings(&self) -> &Settings {

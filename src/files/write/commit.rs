@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::batch::Batch;
 use super::destination::Destination;
-use super::idempotency::Attempt;
+use super::idempotency::{Attempt, pass_on_mentions};
 use super::lease::lease_lost;
 use super::rules::Slot;
 use crate::access::Caller;
@@ -18,6 +18,7 @@ use crate::files::model::settings::{self, QUOTA_BYTES};
 use crate::files::model::{self, Cause, File, State, give_up_staged, ids, load, transition, usage};
 use crate::files::read::no_such_upload;
 use crate::settings::Settings;
+use crate::turns::Whose;
 use crate::{failpoint, tenants};
 
 /// How long a refusal waits for its bytes to be removed before it is sent anyway.
@@ -40,11 +41,12 @@ impl Batch {
         attempt: Option<Attempt>,
         destination: D,
     ) -> Result<Committed<D::Answer>> {
-        let (caller, uploads) = (self.caller.clone(), self.copied_uploads.lock().clone());
+        let (caller, holder, uploads) =
+            (self.caller.clone(), self.holder.clone(), self.copied_uploads.lock().clone());
         failpoint::hit("write.before_commit").await?;
         let commit = move |tx: &Tx<'_>| {
             let tenant = caller.tenant();
-            tenants::hold_off_erasure(tx, tenant)?;
+            tenants::write_in(tx, tenant)?;
             if let Some(answer) = attempt.as_ref().map(|attempt| attempt.take_turn(tx)).transpose()?.flatten()
             {
                 return Ok(Committed::Earlier(answer));
@@ -64,7 +66,7 @@ impl Batch {
             {
                 return Err(usage::over_quota(quota));
             }
-            attempt.map(|attempt| attempt.remember(tx, &answer)).transpose()?;
+            attempt.map(|attempt| attempt.remember(tx, holder.as_deref(), &answer)).transpose()?;
             Ok(Committed::Now { answer, files })
         };
         let committed = self.files.db.write(commit).await?;
@@ -76,7 +78,7 @@ impl Batch {
     pub(super) async fn promote(&self, files: &[File]) -> Result<bool> {
         let settled = !self.files.store.has_markers() || self.files.settle_or_defer(files).await;
         failpoint::hit("write.promoted").await?;
-        let used_up = self.copied_uploads.lock().iter().map(|(id, _)| *id).collect();
+        let used_up = self.copied_uploads.lock().iter().map(|(id, ..)| *id).collect();
         self.files.purge_given_up(used_up).await;
         Ok(settled)
     }
@@ -87,7 +89,7 @@ impl Batch {
             return;
         }
         let (files, actor, settings) = (self.files.clone(), self.caller.actor(), self.settings.clone());
-        let task = self.files.tasks.spawn(async move {
+        let task = self.files.tasks.spawn(Whose::current().does(async move {
             let ids: Vec<Uuid> = keys.iter().map(|key| key.file).collect();
             let abandon = move |tx: &Tx<'_>| {
                 model::abandon(tx, &ids, State::Preparing, &settings, Cause::new(&actor, reason))?;
@@ -103,7 +105,7 @@ impl Batch {
                 files.store.purge(key).await?;
             }
             Ok::<_, Error>(())
-        });
+        }));
         if let Ok(Ok(Err(error))) = tokio::time::timeout(PATIENCE, task).await {
             tracing::warn!(cause = %error, "a refused request's files are left for cleanup");
         }
@@ -128,9 +130,10 @@ fn make_ready(tx: &Tx<'_>, files: &mut [File], expiry: Duration, actor: &str) ->
     if ready.len() == files.len() { Ok(()) } else { Err(lease_lost()) }
 }
 
-fn use_up(tx: &Tx<'_>, caller: &Caller, uploads: Vec<(Uuid, Slot)>, settings: &Settings) -> Result<()> {
+fn use_up(tx: &Tx<'_>, caller: &Caller, uploads: Vec<(Uuid, Uuid, Slot)>, settings: &Settings) -> Result<()> {
+    uploads.iter().try_for_each(|(upload, copy, _)| pass_on_mentions(tx, *upload, *copy))?;
     // By id, since one upload may stand in several places.
-    for (upload, slot) in BTreeMap::from_iter(uploads) {
+    for (upload, slot) in BTreeMap::from_iter(uploads.into_iter().map(|(upload, _, slot)| (upload, slot))) {
         if give_up_staged(tx, caller, &[upload], settings, "saved")?.is_empty() {
             return Err(slot.add_field_to(no_such_upload()));
         }

@@ -19,10 +19,10 @@ impl Batch {
 
     /// If the original is staged, the commit uses it up.
     pub async fn copy(&self, original: &Readable, name: Option<FileName>, slot: &Slot) -> Result<File> {
-        if original.staged {
-            self.copied_uploads.lock().push((original.id, slot.clone()));
-        }
         let file = self.start(name.map_or_else(|| original.name.clone(), String::from), slot).await?;
+        if original.staged {
+            self.copied_uploads.lock().push((original.id, file.id, slot.clone()));
+        }
         for place in self.files.places_to_try(original) {
             if self.files.store.copy(original.key(), place, file.key(), original.size).await? {
                 failpoint::hit("write.copied").await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::rules::Slot;
-use crate::db::Tx;
+use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Error, Result};
 use crate::files::model::File;
 use crate::media::FileName;
@@ -14,7 +14,14 @@ use crate::media::FileName;
 pub(crate) trait Slots: Send {
     /// Refuses a file before its bytes are read. `part` is the field that the request names for it.
     fn admit(&mut self, part: Option<&str>) -> Result<Slot>;
+
+    /// What the database has to say to a file's name before its bytes are read, if anything.
+    fn name_check(&self, _name: &FileName) -> Option<NameCheck> {
+        None
+    }
 }
+
+pub(crate) type NameCheck = Box<dyn Fn(&ReadTx<'_>) -> Result<()> + Send + Sync>;
 
 pub(crate) trait Destination: Slots + 'static {
     type Answer: Serialize + Send + 'static;

@@ -1,6 +1,9 @@
 //! A request that is repeated with the same key takes effect once and gets the same answer.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
@@ -8,7 +11,11 @@ use crate::access::Caller;
 use crate::clock::DAY;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
+use crate::files::BATCH;
 use crate::label;
+
+/// In place of an answer that told of something erased. The key stays, or a retry would bring that back.
+const BLANK: &str = "null";
 
 /// An `Idempotency-Key`, within its tenant, subject and route.
 #[derive(Debug, Clone)]
@@ -54,6 +61,8 @@ impl Attempt {
     pub fn earlier_answer(&self, tx: &ReadTx<'_>) -> Result<Option<Box<RawValue>>> {
         match self.key.stored(tx)? {
             None => Ok(None),
+            Some((fingerprint, answer)) if fingerprint == self.fingerprint && answer == BLANK => Err(Code::Erased
+                .because("This request took effect earlier. Its answer is gone, because something in it has been erased since.")),
             Some((fingerprint, answer)) if fingerprint == self.fingerprint => {
                 Ok(Some(RawValue::from_string(answer)?))
             }
@@ -69,22 +78,68 @@ impl Attempt {
         self.earlier_answer(tx)
     }
 
-    pub(super) fn remember(&self, tx: &Tx<'_>, answer: &impl Serialize) -> Result<()> {
+    pub(super) fn remember(&self, tx: &Tx<'_>, holder: Option<&str>, answer: &impl Serialize) -> Result<()> {
+        let (IdempotencyKey { tenant, hash, .. }, answer) = (&self.key, serde_json::to_value(answer)?);
         tx.submit(
             "INSERT INTO idempotency (tenant_id, key_hash, fingerprint, answer, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
-            params![self.key.tenant, self.key.hash, self.fingerprint, serde_json::to_string(answer)?, tx.now],
-        )
+            params![tenant, hash, self.fingerprint, answer.to_string(), tx.now],
+        )?;
+        let mut subjects = BTreeSet::from_iter(holder.map(|holder| subject_of(*tenant, holder)));
+        files_in(&answer, &mut subjects);
+        let sql = "INSERT INTO mentions (subject, tenant_id, key_hash) VALUES (?1, ?2, ?3)";
+        subjects.into_iter().try_for_each(|subject| tx.submit(sql, params![subject, tenant, hash]))
     }
+}
+
+/// Every file and upload is shown with its id and its media type.
+fn files_in(answer: &Value, found: &mut BTreeSet<Uuid>) {
+    match answer {
+        Value::Object(file) if file.get("media_type").is_some_and(Value::is_string) => {
+            found.extend(answer["id"].as_str().and_then(|id| id.parse::<Uuid>().ok()));
+        }
+        Value::Object(members) => members.values().for_each(|member| files_in(member, found)),
+        Value::Array(items) => items.iter().for_each(|item| files_in(item, found)),
+        _ => {}
+    }
+}
+
+pub(crate) fn subject_of(tenant: Uuid, holder: &str) -> Uuid {
+    let mut id = [0; 16];
+    blake3::Hasher::new().update(tenant.as_bytes()).update(holder.as_bytes()).finalize_xof().fill(&mut id);
+    Uuid::from_bytes(id)
+}
+
+/// What told of an upload tells of the file that it was saved as.
+pub(super) fn pass_on_mentions(tx: &Tx<'_>, upload: Uuid, file: Uuid) -> Result<()> {
+    let sql = "INSERT INTO mentions (subject, tenant_id, key_hash) SELECT ?2, tenant_id, key_hash FROM mentions WHERE subject = ?1";
+    tx.submit(sql, params![upload, file])
+}
+
+/// Each subject is a file, or is from `subject_of`.
+pub(crate) fn blank_answers_about(tx: &Tx<'_>, subjects: &[Uuid]) -> Result<()> {
+    tx.submit(
+        "UPDATE idempotency SET answer = ?2
+         WHERE (tenant_id, key_hash) IN (SELECT tenant_id, key_hash FROM mentions WHERE subject IN rarray(?1))",
+        params![subjects, BLANK],
+    )
 }
 
 fn digest(value: &impl Serialize) -> Result<String> {
     Ok(blake3::hash(&serde_json::to_vec(value)?).to_string())
 }
 
-pub(crate) fn forget_old(tx: &Tx<'_>) -> Result<()> {
-    tx.submit("DELETE FROM idempotency WHERE created_at < ?1", params![tx.now - DAY])
+/// One batch. Returns how many.
+pub(crate) fn forget_old(tx: &Tx<'_>) -> Result<u64> {
+    tx.execute(
+        "DELETE FROM idempotency WHERE (tenant_id, key_hash) IN (SELECT tenant_id, key_hash FROM idempotency WHERE created_at < ?1 LIMIT ?2)",
+        params![tx.now - DAY, BATCH],
+    )
 }
 
-pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.submit("DELETE FROM idempotency WHERE tenant_id = ?1", params![tenant])
+/// One batch. Returns how many.
+pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+    tx.execute(
+        "DELETE FROM idempotency WHERE tenant_id = ?1 AND key_hash IN (SELECT key_hash FROM idempotency WHERE tenant_id = ?1 LIMIT ?2)",
+        params![tenant, BATCH],
+    )
 }

@@ -52,6 +52,7 @@ impl Incoming for Sent {
         let mut files = Vec::new();
         while let Some(Announced { name, part, size }) = self.next_file(batch).await? {
             let slot = slots.admit(part.as_deref())?;
+            batch.check_name(slots.name_check(&name)).await?;
             let file = batch.receive(name, size, &slot, &mut *self.intake).await;
             let file = file.map_err(|error| slot.add_field_to(error))?;
             self.seen.push((part, file.name.clone(), file.blake3.clone()));

@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 
 pub(crate) use self::batch::{Batch, Writer, check_room};
 use self::commit::Committed;
-pub(crate) use self::destination::{Also, Destination, OneFile, Slots, the_one};
+pub(crate) use self::destination::{Also, Destination, NameCheck, OneFile, Slots, the_one};
 pub(crate) use self::idempotency::IdempotencyKey;
 pub(crate) use self::incoming::{Incoming, Sent};
 pub(crate) use self::intake::{Announced, Chunks, Intake, Scanner};
@@ -41,10 +41,10 @@ impl Files {
         key: Option<IdempotencyKey>,
         check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
     ) -> Result<Written<D::Answer>> {
-        let mut batch = Batch::new(self, writer);
+        let mut batch = Batch::new(self, writer, key.clone());
         let committed = in_sequence(async {
             // 1. Check: the tenant's budget, and the destination's own rules.
-            let (mut destination, is_repeat) = batch.check(key.clone(), check).await?;
+            let (mut destination, is_repeat) = batch.check(check).await?;
             destination.default_name().into_iter().for_each(|name| incoming.name_by_default(name));
             if let Some(key) = key.as_ref().filter(|_| is_repeat) {
                 return first_answer(&batch, key, incoming)

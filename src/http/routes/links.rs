@@ -71,6 +71,7 @@ async fn sign(
     ttl_seconds: Option<u64>,
 ) -> Created {
     let signer = app.access().signer(permit, ttl_seconds).await?;
+    app.access().use_tenant(permit).await?;
     let link = permit.link(&signer, &format!("{}/{route}", permit.url()), file)?;
     Ok((StatusCode::CREATED, Json(link)))
 }

@@ -3,9 +3,8 @@ use uuid::Uuid;
 
 use super::prelude::*;
 use crate::access::{Admin, BackEnd};
-use crate::db::Tx;
+
 use crate::settings::{DEPLOYMENT, SettingView};
-use crate::tenants;
 
 type Rendered = Json<Items<SettingView>>;
 
@@ -28,11 +27,10 @@ async fn get_settings(app: State<App>, _: Admin) -> Result<Rendered> {
     responses((status = 200, description = "The settings.", body = Items<SettingView>)))]
 async fn change_settings(
     app: State<App>,
-    _: Admin,
+    admin: Admin,
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Rendered> {
-    let registry = app.settings.clone();
-    app.db.write(move |tx| registry.apply(tx, DEPLOYMENT, &changes)).await?;
+    app.change_settings(&admin, DEPLOYMENT, changes).await?;
     render(&app, DEPLOYMENT).await
 }
 
@@ -50,17 +48,12 @@ async fn get_tenant_settings(app: State<App>, caller: BackEnd) -> Result<Rendere
     responses((status = 200, description = "The settings.", body = Items<SettingView>)))]
 async fn change_tenant_settings(
     app: State<App>,
-    _: Admin,
+    admin: Admin,
     caller: BackEnd,
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Rendered> {
-    let (registry, tenant) = (app.settings.clone(), caller.tenant());
-    app.db
-        .write(move |tx: &Tx<'_>| {
-            tenants::hold_off_erasure(tx, tenant).and_then(|()| registry.apply(tx, tenant, &changes))
-        })
-        .await?;
-    render(&app, tenant).await
+    app.change_settings(&admin, caller.tenant(), changes).await?;
+    render(&app, caller.tenant()).await
 }
 
 async fn render(app: &App, tenant: Uuid) -> Result<Rendered> {

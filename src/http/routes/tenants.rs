@@ -31,8 +31,9 @@ async fn list_tenants(
 async fn get_tenant(app: State<App>, principal: Principal, segments: Segments) -> Result<Json<TenantStatus>> {
     let name = segments.text("tenant")?;
     principal.require_key_for(&name)?;
-    let describe =
-        move |tx: &ReadTx<'_>| status::of_tenant(tx, tenants::find(tx, &name)?.ok_or_else(Error::not_found)?);
+    let describe = move |tx: &ReadTx<'_>| {
+        status::of_tenant(tx, tenants::find(tx, &name)?.filter(|it| !it.unused).ok_or_else(Error::not_found)?)
+    };
     app.db.read(describe).await.map(Json)
 }
 

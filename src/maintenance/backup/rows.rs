@@ -15,8 +15,16 @@ use crate::private_directory;
 
 /// What belongs to one deployment's running, or is computed again. Remembered answers could name files
 /// that were left out, and tracked columns are part of the application's schema.
-const NOT_COPIED: [&str; 7] =
-    ["attache_migrations", "usage", "jobs", "alarms", "replicas", "idempotency", "tracked_columns"];
+const NOT_COPIED: [&str; 8] = [
+    "attache_migrations",
+    "usage",
+    "jobs",
+    "alarms",
+    "replicas",
+    "idempotency",
+    "mentions",
+    "tracked_columns",
+];
 
 const WORKING: &str = "scratch.db";
 const COMPACT: &str = "compact.db";

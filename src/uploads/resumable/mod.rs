@@ -92,7 +92,7 @@ impl Uploads {
         caller.require(Right::Write)?;
         let caller = caller.clone();
         let begin = move |tx: &Tx<'_>| {
-            tenants::hold_off_erasure(tx, caller.tenant())?;
+            tenants::write_in(tx, caller.tenant())?;
             let settings = Settings::load(tx, caller.tenant())?;
             check_room(tx, &caller, &settings, &slot.rules, length)
                 .map_err(|error| slot.add_field_to(error))?;
@@ -148,10 +148,13 @@ impl Uploads {
 }
 
 /// Their pieces expire by themselves, like any staged file.
-pub(crate) fn forget_expired(tx: &Tx<'_>) -> Result<()> {
-    tx.submit("DELETE FROM resumables WHERE expires_at <= ?1", params![tx.now])
+pub(crate) fn forget_expired(tx: &Tx<'_>) -> Result<u64> {
+    let sql =
+        "DELETE FROM resumables WHERE id IN (SELECT id FROM resumables WHERE expires_at <= ?1 LIMIT ?2)";
+    tx.execute(sql, params![tx.now, files::BATCH])
 }
 
-pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    tx.submit("DELETE FROM resumables WHERE tenant_id = ?1", params![tenant])
+pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
+    let sql = "DELETE FROM resumables WHERE id IN (SELECT id FROM resumables WHERE tenant_id = ?1 LIMIT ?2)";
+    tx.execute(sql, params![tenant, files::BATCH])
 }

@@ -8,6 +8,7 @@ mod openapi;
 mod replay;
 mod sources;
 mod sql;
+mod statistics;
 mod surface;
 
 use std::collections::BTreeMap;

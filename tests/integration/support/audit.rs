@@ -8,7 +8,8 @@ use object_store::signer::{SignedUrlOptions, Signer};
 use super::{Client, DAY, Deployment, HOUR, block_on};
 
 /// Each query lists what must not exist.
-const CONTRADICTIONS: [&str; 6] = [
+const CONTRADICTIONS: [&str; 7] = [
+    "SELECT id FROM purges UNION SELECT id FROM erasures",
     "SELECT id FROM resumables UNION SELECT file_id FROM pieces",
     "SELECT id, state FROM files WHERE state NOT IN ('attached', 'retired', 'discarded')",
     "SELECT id FROM files WHERE state = 'attached' AND id NOT IN (SELECT file_id FROM record_files UNION SELECT file_id FROM entries WHERE file_id IS NOT NULL)",

@@ -2,6 +2,7 @@ pub mod application;
 mod areas;
 mod audit;
 mod backend;
+mod bulk;
 mod client;
 pub mod fixtures;
 pub mod moving;
