@@ -103,11 +103,7 @@ extractor!(Area, |parts, app| {
     Ok(Self { caller: Caller::from_request_parts(parts, app).await?, name })
 });
 
-extractor!(Precondition, |parts, _| {
-    // A proxy that compresses answers makes their tags weak, and some clients drop the quotes.
-    let tag = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_owned();
-    Ok(Self(header_text(&parts.headers, "If-Match")?.map(|tags| tags.split(',').map(tag).collect())))
-});
+extractor!(Precondition, |parts, _| super::conditions::read(&parts.headers));
 
 /// The `Idempotency-Key` header, with the request that it belongs to.
 pub(super) struct Repeatable(Option<String>, Method, Uri);

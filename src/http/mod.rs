@@ -1,7 +1,9 @@
 //! The HTTP door: parse, call, render. No rule lives here.
 
 mod body;
+mod conditions;
 mod content;
+mod content_range;
 mod digest;
 mod extract;
 mod form;
@@ -88,6 +90,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
         attache,
     }));
     let router = guarded
+        .route_layer(from_fn(conditions::spare_what_exists))
         .route_layer(from_fn_with_state(app.clone(), guard::guard))
         .merge(open)
         .merge(openapi::routes(document))

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::App;
 use super::body::BodyReader;
+use super::content_range::{not_whole, whole_size};
 use super::extract::Query;
 use super::form::Form;
 use super::headers::header_text;
@@ -45,9 +46,10 @@ impl FromRequest<App> for Sent {
         let (mut parts, body) = request.into_parts();
         let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
         let content_type = header_text(&parts.headers, "Content-Type")?.unwrap_or_default().to_owned();
+        let promised = whole_size(&parts.headers)?;
         let body = BodyReader::new(Request::from_parts(parts, body), app.config.idle_timeout)?;
         if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {
-            return Ok(Self::new(Whole { body, name: Some(name) }));
+            return Ok(Self::new(Whole { body, name: Some(name), promised, received: 0 }));
         }
         if name.is_some() {
             return Err(Code::Malformed
@@ -95,6 +97,7 @@ impl FromRequest<App> for SentOrSourced {
             (None, Some(id)) => (Source::Copy(id, None), "copy", json!({ "Copy": id })),
             (None, None) => return Sent::from_request(request, app).await.map(Self::Sent),
         };
+        whole_size(request.headers())?;
         if upload.and(copy).is_some()
             || BodyReader::new(request, app.config.idle_timeout)?.chunk().await?.is_some()
         {
@@ -111,12 +114,21 @@ struct Whole {
     body: BodyReader,
     /// The query's `name`, until the file has been announced.
     name: Option<Option<String>>,
+    /// The size that `Content-Range` gives.
+    promised: Option<u64>,
+    received: u64,
 }
 
 #[async_trait]
 impl Chunks for Whole {
     async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        self.body.chunk().await
+        let chunk = self.body.chunk().await?;
+        match &chunk {
+            Some(chunk) => self.received += chunk.len() as u64,
+            None if self.promised.is_some_and(|size| size != self.received) => return Err(not_whole()),
+            None => {}
+        }
+        Ok(chunk)
     }
 }
 

@@ -50,9 +50,11 @@ async fn add_documents(
     app: State<App>,
     area: Area,
     Query(placement): Query<Placement>,
+    precondition: Precondition,
     repeatable: Repeatable,
     sent: SentOrSourced,
 ) -> Result<Response> {
+    let placement = if precondition.only_creates() { placement.replacing_nothing() } else { placement };
     let (key, mut incoming) = (repeatable.key(&area.caller)?, sent.incoming(&app, &area.caller));
     Ok(written(
         StatusCode::CREATED,
@@ -122,7 +124,7 @@ async fn download_document(
 /// Replace a document's content
 ///
 /// It keeps its id and its name. The old content goes to the bin as a document of its own.
-/// It honours `If-Match` with the content's `ETag`.
+/// It honours `If-Match` and `If-None-Match` with the content's `ETag`.
 #[utoipa::path(put, path = "/v1/tenants/{tenant}/areas/{area}/entries/{entry}/content", tag = "Areas", params(Named, FromSource),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
