@@ -54,6 +54,14 @@ impl Placement {
     pub fn at(path: &str) -> Self {
         Self { path: Some(path.to_owned()), ..Self::under(None) }
     }
+
+    /// Fails where it would have replaced.
+    pub fn replacing_nothing(self) -> Self {
+        match self.on_conflict {
+            OnConflict::Replace => Self { on_conflict: OnConflict::Fail, ..self },
+            _ => self,
+        }
+    }
 }
 
 impl Areas {

@@ -12,6 +12,7 @@ use crate::files::{Rules, Slot};
 use crate::label;
 use crate::media::Accept;
 use crate::page::{Page, Paging};
+use crate::precondition::Precondition;
 
 const MAX_FIELDS: usize = 200;
 
@@ -91,6 +92,7 @@ pub(crate) fn declare(
     tx: &Tx<'_>,
     _: &Admin,
     name: String,
+    precondition: &Precondition,
     Declaration { mut fields }: Declaration,
 ) -> Result<RecordType> {
     label::check("type", &name)?;
@@ -108,6 +110,8 @@ pub(crate) fn declare(
                 .at(field));
         }
     }
+    tx.lock("record types")?;
+    precondition.check_existence(tx.exists("SELECT 1 FROM record_types WHERE name = ?1", params![name])?)?;
     tx.submit(
         "INSERT INTO record_types (name, fields) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET fields = excluded.fields",
         params![name, serde_json::to_string(&fields)?],

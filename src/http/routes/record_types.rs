@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::access::{Admin, Principal};
+use crate::precondition::Precondition;
 use crate::records::types::{self, Declaration, RecordType};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -31,9 +32,11 @@ async fn declare_record_type(
     app: State<App>,
     admin: Admin,
     segments: Segments,
+    precondition: Precondition,
     JsonBody(declaration): JsonBody<Declaration>,
 ) -> Result<Json<RecordType>> {
-    app.db.write(move |tx| types::declare(tx, &admin, segments.text("type")?, declaration)).await.map(Json)
+    let name = segments.text("type")?;
+    app.db.write(move |tx| types::declare(tx, &admin, name, &precondition, declaration)).await.map(Json)
 }
 
 /// Read a record type
