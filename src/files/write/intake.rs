@@ -41,5 +41,8 @@ pub(crate) struct Announced {
 /// Has to pass every new file.
 #[async_trait]
 pub(crate) trait Scanner: Send + Sync {
+    /// Refuses a size that it is sure not to take.
+    async fn check_size(&self, size: u64) -> Result<()>;
+
     async fn check(&self, bytes: ByteStream) -> Result<()>;
 }

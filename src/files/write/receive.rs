@@ -5,13 +5,22 @@ use futures_util::TryStreamExt;
 use super::batch::Batch;
 use super::intake::Chunks;
 use super::lease::lease_lost;
-use super::rules::{Slot, check_size};
+use super::rules::{Rules, Slot, check_size};
 use crate::error::{Error, Result};
 use crate::failpoint;
+use crate::files::Files;
 use crate::files::model::File;
 use crate::files::settle::bytes_missing;
 use crate::files::store::{Place, Sink};
 use crate::media::{self, FileName, Sample};
+
+impl Files {
+    /// Refuses a size that the virus scanner will not take.
+    pub async fn check_scannable(&self, size: u64) -> Result<()> {
+        let Some(scanner) = &self.scanner else { return Ok(()) };
+        scanner.check_size(size).await
+    }
+}
 
 impl Batch {
     /// `size` is what the sender announced.
@@ -22,10 +31,24 @@ impl Batch {
         slot: &Slot,
         chunks: &mut dyn Chunks,
     ) -> Result<File> {
-        self.scan(self.receive_unscanned(name, size, slot, chunks).await?).await
+        if let Some(size) = size {
+            self.allow_size(size, &slot.rules).await?;
+        }
+        let file = self.receive_unscanned(name, size, slot, chunks).await?;
+        if size != Some(file.size) {
+            self.files.check_scannable(file.size).await?;
+        }
+        self.scan(file).await
+    }
+
+    /// Refuses a file of this size or more, by the limits and by what the scanner takes.
+    pub async fn allow_size(&self, size: u64, rules: &Rules) -> Result<()> {
+        check_size(size, self.size_limit(rules))?;
+        self.files.check_scannable(size).await
     }
 
     /// From the store and not on the way in, or a slow client would hold one of the scanner's few threads.
+    /// The size must have passed `check_scannable`.
     pub(super) async fn scan(&self, file: File) -> Result<File> {
         if let Some(scanner) = &self.files.scanner {
             let bytes = self.files.store.read(file.key(), Place::Uploading, 0..file.size).await?;
