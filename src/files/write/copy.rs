@@ -19,6 +19,7 @@ impl Batch {
 
     /// If the original is staged, the commit uses it up.
     pub async fn copy(&self, original: &Readable, name: Option<FileName>, slot: &Slot) -> Result<File> {
+        self.files.check_scannable(original.size).await?;
         let file = self.start(name.map_or_else(|| original.name.clone(), String::from), slot).await?;
         if original.staged {
             self.copied_uploads.lock().push((original.id, file.id, slot.clone()));
