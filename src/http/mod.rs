@@ -106,7 +106,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
     } else {
         router.layer(cors(&app.config.cors_origins))
     };
-    Ok(router.layer(from_fn(tus::announce)))
+    Ok(router.clone().layer(from_fn_with_state(router, tus::announce)))
 }
 
 /// Credentials travel in a header and never in cookies, so none is allowed across origins.

@@ -4,7 +4,7 @@
 mod resumable;
 mod staged;
 
-pub(crate) use self::resumable::{Progress, forget_expired, forget_tenant};
+pub(crate) use self::resumable::{Addition, NewUpload, PARTIAL, Progress, forget_expired, forget_tenant};
 pub(crate) use self::staged::{Upload, find};
 use crate::db::Db;
 use crate::files::Files;

@@ -14,14 +14,14 @@ struct Clamd {
 }
 
 impl Clamd {
-    fn start(d: &Deployment) -> Self {
+    fn start(d: &Deployment, limits: &str) -> Self {
         let (directory, socket) = (d.path("clamd"), d.path("clamd.sock").to_str().unwrap().to_owned());
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let signature: String = "the-virus-of-the-tests".bytes().map(|byte| format!("{byte:02x}")).collect();
         fs::create_dir_all(&directory).unwrap();
         fs::write(directory.join("own.ndb"), format!("Test.Virus:0:*:{signature}\n")).unwrap();
         let configuration = format!(
-            "Foreground yes\nDatabaseDirectory {}\nLocalSocket {socket}\nTCPAddr 127.0.0.1\nTCPSocket {port}\nStreamMaxLength 1M\n",
+            "Foreground yes\nDatabaseDirectory {}\nLocalSocket {socket}\nTCPAddr 127.0.0.1\nTCPSocket {port}\n{limits}\n",
             directory.display()
         );
         fs::write(d.path("clamd.conf"), configuration).unwrap();
@@ -47,6 +47,8 @@ fn every_way_in(d: &Deployment, server: &Client, content: &'static str, stored: 
     // Neither piece holds the whole signature.
     let (head, tail) = content.as_bytes().split_at(content.len() / 2);
     server.tus_patch(&tus, 0, head).is(204);
+    let deferred = server.begin_deferred("");
+    server.tus_patch(&deferred, 0, content.as_bytes()).is(204);
     let mut replies = vec![
         server.try_attach(R, "f", "a.txt", content),
         server.send_form(
@@ -55,6 +57,11 @@ fn every_way_in(d: &Deployment, server: &Client, content: &'static str, stored: 
         ),
         server.send_bytes(&format!("{T}/uploads?name=a.txt"), content),
         server.tus_patch(&tus, head.len(), tail),
+        server
+            .tus_append(&deferred, content.len(), b"")
+            .header("Upload-Length", &content.len().to_string())
+            .send(),
+        server.tus_final("", &[&server.tus_part(head), &server.tus_part(tail)]).send(),
         save(json!({ "url": format!("{origin}/a.txt") })),
         save(json!({ "copy": stored[0] })),
         save(json!({ "upload": stored[1] })),
@@ -77,7 +84,7 @@ fn scans_every_way_in(d: Deployment) {
     earlier.document("", "a.txt", "a");
     earlier.stop();
 
-    let clamd = Clamd::start(&d);
+    let clamd = Clamd::start(&d, "StreamMaxLength 1M");
     let address =
         if d.postgres.is_some() { format!("127.0.0.1:{}", clamd.port) } else { clamd.socket.clone() };
     let server = d.serve_with(&["--clamd", &address, "--import-allow", "127.0.0.1"]);
@@ -126,6 +133,58 @@ fn every_way_in_is_scanned() {
 #[ignore = "needs clamd, PostgreSQL and S3: run scripts/test"]
 fn every_way_in_is_scanned_at_scale() {
     scans_every_way_in(Deployment::scaled());
+}
+
+/// The answer to a request that announces `size` bytes and sends none.
+fn announce(server: &Client, size: usize) -> String {
+    read_to_end(server.begin("POST", &format!("{R}/files?name=a"), &format!("Content-Length: {size}")))
+}
+
+#[test]
+#[ignore = "needs clamd: run scripts/test"]
+fn what_the_scanner_cannot_take_is_refused_early_and_holds_no_quota() {
+    const LIMIT: usize = 2 << 20;
+    let d = Deployment::local();
+    let clamd = Clamd::start(&d, "StreamMaxLength 2M");
+    let server = d.serve_with(&["--clamd", &format!("127.0.0.1:{}", clamd.port)]);
+    let refused = |reply: Reply| {
+        reply.says(413, "file_too_large", "StreamMaxLength");
+        assert_eq!(server.bytes_used(), 0);
+    };
+    let most = fixtures::noise(LIMIT, 1);
+    refused(server.tus_creation("", "a", LIMIT + 1).send());
+    assert!(announce(&server, LIMIT + 1).contains("StreamMaxLength"));
+    refused(server.send_form(&format!("{R}/files"), &[("f", "a", &[&most[..], b"!"].concat())]));
+    let growing = server.begin_deferred("");
+    server.tus_patch(&growing, 0, &most).is(204);
+    refused(server.tus_patch(&growing, LIMIT, b"!"));
+    refused(server.tus_final("", &[&server.tus_part(&most), &server.tus_part(b"!")]).send());
+
+    let url = server.begin_tus("a", LIMIT);
+    server.tus_patch(&url, 0, &most).is(204);
+    assert_eq!(server.get(&url).json(200)["size"], LIMIT);
+}
+
+#[test]
+#[ignore = "needs clamd: run scripts/test"]
+fn a_limit_of_the_scanner_is_no_virus() {
+    const CEILING: usize = 2_147_483_645;
+    let d = Deployment::local();
+    let clamd =
+        Clamd::start(&d, "StreamMaxLength 4000M\nMaxFileSize 100K\nMaxRecursion 3\nAlertExceedsMax yes");
+    let server = d.serve_with(&["--clamd", &clamd.socket]);
+    server.tus_creation("", "a", CEILING + 1).send().says(413, "file_too_large", &CEILING.to_string());
+    assert!(announce(&server, CEILING + 1).contains("file_too_large"));
+    server.begin_tus("a", CEILING);
+
+    let (url, large) = (server.begin_tus("a", 200_000), fixtures::noise(100_000, 1));
+    server.tus_patch(&url, 0, &large).is(204);
+    server.tus_patch(&url, large.len(), &large).says(413, "file_too_large", "MaxFileSize");
+    assert_eq!(server.bytes_used(), 0);
+    let nested = (0..5).fold(b"the innermost text".to_vec(), |inner, _| fixtures::zip(&[("a", &inner)]));
+    server.try_attach(R, "f", "a.zip", nested).says(413, "file_too_large", "MaxRecursion");
+    server.try_attach(R, "f", "a.txt", VIRUS).problem(422, "infected");
+    server.attach(R, "f", "a", large);
 }
 
 #[test]

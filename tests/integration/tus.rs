@@ -31,7 +31,10 @@ on_both!(
     fn an_upload_comes_in_parts_and_is_usable_when_it_is_whole(d: Deployment) {
         let server = d.serve();
         let options = server.with("").request("OPTIONS", &format!("{T}/uploads")).send().is(204);
-        assert_eq!(options.header("tus-extension"), "creation,creation-with-upload,expiration,termination");
+        assert_eq!(
+            options.header("tus-extension"),
+            "creation,creation-with-upload,creation-defer-length,expiration,termination,concatenation"
+        );
         let book = xlsx();
         let created = server
             .tus_creation("", "Büdget.xlsx", book.len())
@@ -145,6 +148,141 @@ on_both!(
         assert_eq!(server.get(T).json(200)["usage"]["bytes"], 0, "nobody could have resumed it");
     }
 
+    fn a_length_may_come_with_any_request_or_after_the_last_byte(d: Deployment) {
+        let server = d.serve();
+        let with_length = |url: &str, offset, bytes: &[u8], length| {
+            server.tus_append(url, offset, bytes).header("Upload-Length", length).send()
+        };
+        let lengths = |url: &str| {
+            let head = server.tus("HEAD", url).send().is(200);
+            ["upload-defer-length", "upload-length"].map(|name| head.header(name).to_owned())
+        };
+        server.tus("POST", &format!("{T}/uploads")).header("Upload-Defer-Length", "2").send().is(400);
+        let url = server.begin_deferred("");
+        server.tus_patch(&url, 0, b"ab").is(204);
+        assert_eq!(lengths(&url), ["1", ""]);
+        with_length(&url, 2, b"", "1").says(400, "malformed", "Upload-Length");
+        with_length(&url, 2, b"cd", "3").problem(413, "file_too_large");
+        with_length(&url, 2, b"cd", "6").is(204);
+        assert_eq!(lengths(&url), ["", "6"]);
+        with_length(&url, 4, b"e", "5").says(400, "malformed", "cannot change");
+        server.tus_append(&url, 4, b"").chunked(b"efg".into()).send().says(
+            413,
+            "file_too_large",
+            "Upload-Length",
+        );
+        try_save(&server, &url).is(404);
+        server.tus_patch(&url, 4, b"ef").is(204);
+        assert_eq!(saved(&server, &url), b"abcdef");
+
+        let url = server.begin_deferred("");
+        server.tus_patch(&url, 0, b"all").is(204);
+        d.arm("resumable.before_join", "fail");
+        assert!(with_length(&url, 3, b"", "3").status >= 500);
+        d.disarm("resumable.before_join");
+        assert_eq!(lengths(&url), ["1", ""], "it would pass for complete");
+        assert_eq!(with_length(&url, 3, b"", "3").is(204).header("upload-length"), "3");
+        assert_eq!(saved(&server, &url), b"all");
+
+        let url = server.begin_deferred("");
+        with_length(&url, 0, b"", "0").is(204);
+        assert_eq!(saved(&server, &url), b"");
+    }
+
+    fn an_upload_without_a_length_is_held_to_the_limits_as_it_grows(d: Deployment) {
+        let server = d.serve();
+        server.declare("job", json!({"file": {"max_bytes": 4}}));
+        let begun = || {
+            let url = server.begin_deferred("?type=job&field=file");
+            server.tus_patch(&url, 0, b"abc").is(204);
+            url
+        };
+        let ways: [fn(Request) -> Request; 3] = [
+            |it| it.bytes("de"),
+            |it| it.chunked(b"de".into()),
+            |it| it.bytes("d").header("Upload-Length", "5"),
+        ];
+        for too_much in ways {
+            let url = begun();
+            assert_eq!(
+                too_much(server.tus_append(&url, 3, b"")).send().problem(413, "file_too_large")["field"],
+                "file"
+            );
+            server.tus("HEAD", &url).send().is(404);
+            assert_eq!(server.bytes_used(), 0);
+        }
+        server.set("quota.bytes", 3);
+        let url = begun();
+        let finish = || server.tus_append(&url, 3, b"d").header("Upload-Length", "4").send();
+        finish().problem(507, "quota_exceeded");
+        server.set("quota.bytes", 4);
+        finish().is(204);
+        assert_eq!(saved(&server, &url), b"abcd");
+    }
+
+    fn partial_uploads_are_of_use_only_to_their_uploaders_concatenation(d: Deployment) {
+        let server = d.serve();
+        let (first, empty) = (server.tus_part(b"ab"), server.tus_part(b""));
+        let creation = server.tus("POST", &format!("{T}/uploads")).header("Upload-Concat", "partial");
+        let last = creation.header("Upload-Defer-Length", "1").send().is(201).header("location").to_owned();
+        server.tus_patch(&last, 0, b"c").is(204);
+        server.tus_patch(&last, 1, b"d").is(204);
+        let absolute = format!("{}{first}", server.url);
+        let parts = [&*last, &empty, &absolute, &last];
+        server.tus_final("", &parts).send().says(400, "malformed", "not finished");
+        server.tus_append(&last, 2, b"").header("Upload-Length", "2").send().is(204);
+        let head = server.tus("HEAD", &last).send().is(200);
+        assert_eq!(
+            ["upload-concat", "upload-offset", "upload-length"].map(|it| head.header(it)),
+            ["partial", "2", "2"]
+        );
+
+        try_save(&server, &first).is(404);
+        server.get(&first).is(404);
+        server.acting_for("another").tus_final("", &parts).send().is(404);
+        let elsewhere = server.tus("POST", "/v1/tenants/other/uploads");
+        elsewhere.header("Upload-Concat", &format!("final;{first}")).send().is(404);
+        server.tus_final("", &[&first, &server.begin_tus("a", 0)]).send().says(
+            404,
+            "not_found",
+            "no partial upload",
+        );
+        for parts in [&[][..], &["nonsense"]] {
+            server.tus_final("", parts).send().says(400, "malformed", "Upload-Concat");
+        }
+        server.tus_final("", &parts).header("Upload-Length", "6").send().is(400);
+        server.tus_final("", &parts).bytes("more").send().is(400);
+        server.set("quota.bytes", 5);
+        server.tus_final("", &parts).send().problem(507, "quota_exceeded");
+        server.set("quota.bytes", 6);
+
+        let url = server.tus_final("?name=whole.txt", &parts).send().is(201).header("location").to_owned();
+        let head = server.tus("HEAD", &url).send().is(200);
+        assert_eq!(["upload-offset", "upload-length"].map(|it| head.header(it)), ["6", "6"]);
+        assert_eq!(head.header("upload-concat"), format!("final;{}", parts.join(" ")));
+        server.tus_patch(&url, 6, b"").problem(403, "forbidden");
+        server.tus("HEAD", &first).send().is(404);
+        assert_eq!((server.bytes_used(), &server.get(&url).json(200)["name"]), (6, &json!("whole.txt")));
+        assert_eq!(saved(&server, &url), b"cdabcd");
+    }
+
+    fn a_concatenation_passes_the_rules_as_a_whole_and_happens_once(d: Deployment) {
+        let server = d.serve();
+        server.declare("job", json!({"file": {"accept": ["image/*"], "max_bytes": PNG.len()}}));
+        let parts = |bytes: &[u8]| [&bytes[..3], &bytes[3..]].map(|part| server.tus_part(part));
+        let join =
+            |[head, tail]: &[String; 2]| server.tus_final("?type=job&field=file", &[head, tail]).send();
+        join(&parts(b"some text")).problem(422, "media_type_refused");
+        join(&parts(&[PNG, b"!"].concat())).problem(413, "file_too_large");
+        assert_eq!(server.bytes_used(), 0);
+
+        let picture = parts(PNG);
+        let (second, first) = d.overtake("write.before_commit", || join(&picture), || join(&picture));
+        second.is(404);
+        assert_eq!(server.bytes_used(), PNG.len() as u64);
+        assert_eq!(saved(&server, first.is(201).header("location")), PNG);
+    }
+
     fn an_upload_that_is_cancelled_or_expired_is_gone(d: Deployment) {
         let server = d.serve();
         let [cancelled, expired] = [0, 1].map(|_| server.begin_tus("a", 9));
@@ -162,6 +300,28 @@ on_both!(
         }
     }
 );
+
+#[test]
+fn a_post_stands_for_any_method_of_an_upload_and_of_nothing_else() {
+    let server = Deployment::local().serve();
+    let meaning =
+        |client: &Client, method, url: &str| client.tus("POST", url).header("X-HTTP-Method-Override", method);
+    let [url, unwanted] = [0, 1].map(|_| server.begin_tus("a.txt", 4));
+    let append = |client: &Client| {
+        let request =
+            meaning(client, "PATCH", &url).header("Content-Type", "application/offset+octet-stream");
+        request.header("Upload-Offset", "0").chunked(b"abcd".into()).send()
+    };
+    append(&server.with("")).is(401);
+    append(&server.acting_for("another")).is(404);
+    assert_eq!(append(&server).is(204).header("tus-resumable"), "1.0.0");
+    assert_eq!(meaning(&server, "HEAD", &url).send().is(200).header("upload-offset"), "4");
+    meaning(&server, "DELETE", &unwanted).send().is(204);
+    meaning(&server, "HEAD", &unwanted).send().is(404);
+    meaning(&server, "no method", &url).send().says(400, "malformed", "X-HTTP-Method-Override");
+    assert_eq!(saved(&server, &url), b"abcd");
+    meaning(&server, "DELETE", R).send().is(405);
+}
 
 #[test]
 fn the_location_starts_at_the_public_url() {

@@ -1,9 +1,10 @@
-// A stock tus client against a connection that breaks and a server that dies.
+// A stock tus client: with its options, and against a connection that breaks and a server that dies.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { Readable } from "node:stream";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Upload } from "tus-js-client";
@@ -11,6 +12,7 @@ import { startServer } from "./support.js";
 
 const MIB = 1024 * 1024;
 const CHECKPOINT = 8 * MIB;
+const timeout = 120_000;
 const TENANT = "/v1/tenants/acme";
 const { ATTACHE_TEST_POSTGRES: postgres, ATTACHE_TEST_S3: s3 } = process.env;
 
@@ -112,8 +114,44 @@ async function survivesCutAndKill(t, flags) {
   assert.equal(sha256(Buffer.from(await download.arrayBuffer())), sha256(content));
 }
 
+test("an upload may go in parallel, without a length, or by POST alone", { timeout }, async (t) => {
+  const server = await startServer();
+  t.after(server.stop);
+  const headers = { authorization: `Bearer ${server.key}` };
+  // The client itself hangs on a stream that ends exactly where a chunk does.
+  const content = randomBytes(3 * MIB + 17);
+  const stream = Readable.from([content], { objectMode: false });
+  const ways = [
+    [content, { parallelUploads: 3 }, "Upload-Concat"],
+    [content, { parallelUploads: 2, uploadDataDuringCreation: true, chunkSize: MIB }, "Upload-Concat"],
+    [stream, { uploadLengthDeferred: true, chunkSize: MIB }, "Upload-Defer-Length"],
+    [content, { overridePatchMethod: true, chunkSize: MIB }, "X-HTTP-Method-Override"],
+  ];
+  for (const [source, options, header] of ways) {
+    let wasSent = false;
+    const url = await new Promise((resolve, onError) => {
+      const upload = new Upload(source, {
+        ...options,
+        endpoint: `${server.url}${TENANT}/uploads`,
+        headers,
+        metadata: { filename: "film.bin" },
+        retryDelays: null,
+        onBeforeRequest: (request) => (wasSent ||= Boolean(request.getHeader(header))),
+        onSuccess: () => resolve(upload.url),
+        onError,
+      });
+      upload.start();
+    });
+    assert.ok(wasSent, header);
+    const files = { reel: [{ upload: url.split("/").pop() }] };
+    const [file] = (await server.call("PATCH", `${TENANT}/records/film/1`, { files })).fields.reel.files;
+    assert.equal(file.name, "film.bin");
+    const download = await fetch(new URL(file.content_url, server.url), { headers });
+    assert.equal(sha256(Buffer.from(await download.arrayBuffer())), sha256(content));
+  }
+});
+
 const NAME = "an upload resumes after a cut connection and a killed server";
-const timeout = 120_000;
 
 test(`${NAME}, on SQLite and a directory`, { timeout }, (t) => survivesCutAndKill(t, []));
 

@@ -45,6 +45,7 @@ impl ForField {
 ///
 /// One file, for a later save by the same user. With `type` and `field`, that field's rules apply already.
 /// With `Tus-Resumable`, this creates a tus 1.0 upload instead, and `Location` ends in its id.
+/// It may defer its length, or be partial or final by `Upload-Concat`.
 #[utoipa::path(post, path = "/v1/tenants/{tenant}/uploads", tag = "Uploads", params(ForField, Named),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
@@ -91,6 +92,7 @@ async fn get_upload_offset(app: State<App>, caller: Caller, segments: Segments) 
 /// Send bytes of a tus upload
 ///
 /// It takes over from any earlier request. Once the offset equals the length, the upload can be saved.
+/// `Upload-Length` gives a length that was deferred.
 #[utoipa::path(patch, path = "/v1/tenants/{tenant}/uploads/{upload}", tag = "Uploads",
     params(("Upload-Offset" = u64, Header, description = "Where the upload stands.")),
     request_body(content = Binary, content_type = "application/offset+octet-stream"),

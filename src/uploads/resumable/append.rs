@@ -1,15 +1,16 @@
 //! Appending to a resumable upload. Clients send the whole rest in one request, so it checkpoints as it goes.
 
+use std::slice;
+
 use async_trait::async_trait;
 use serde_json::Value;
 use uuid::Uuid;
 
 use super::streams::{Cutter, Joiner};
-use super::{Progress, Resumable, give_up_pieces, incomplete, progress};
+use super::{Progress, Resumable, give_up_pieces, incomplete, is_for_good, progress};
 use crate::access::Caller;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::failpoint;
 use crate::files::{
     Batch, Chunks, Destination, File, Incoming, Rules, Slot, Slots, Writer, give_up_staged, no_such_upload,
     the_one,
@@ -20,6 +21,15 @@ use crate::uploads::Uploads;
 
 const CHECKPOINT: u64 = 8 * 1024 * 1024;
 
+/// What a request says of the bytes that it brings.
+#[derive(Clone, Copy)]
+pub(crate) struct Addition {
+    pub offset: u64,
+    pub size: Option<u64>,
+    /// Of the whole upload.
+    pub length: Option<u64>,
+}
+
 /// One request's hold on an upload.
 struct Appending<'a> {
     uploads: &'a Uploads,
@@ -27,6 +37,10 @@ struct Appending<'a> {
     upload: Resumable,
     writer: Uuid,
     body: Cutter<'a>,
+    /// Where the request has said that it will end.
+    announced_end: u64,
+    /// Whether the body went past the length, which is the request's fault and not the file's.
+    overran: bool,
 }
 
 impl Uploads {
@@ -35,39 +49,36 @@ impl Uploads {
         &self,
         caller: Caller,
         id: Uuid,
-        offset: u64,
-        size: Option<u64>,
+        addition: Addition,
         body: &mut dyn Chunks,
     ) -> Result<Progress> {
         let (asking, writer) = (caller.clone(), self.db.new_id());
-        let take_over = move |tx: &Tx<'_>| {
-            let upload = incomplete(tx, &asking, id, true)?;
-            let progress =
-                upload.as_ref().map_or_else(|| progress(tx, &asking, id), |upload| Ok(upload.progress))?;
-            if offset != progress.received {
-                return Err(wrong_offset());
-            }
-            if size.is_some_and(|size| size > progress.length - offset) {
-                return Err(too_long(progress.length));
-            }
-            tx.submit("UPDATE resumables SET writer = ?2 WHERE id = ?1", params![id, writer])?;
-            Ok((upload, progress))
+        let take = move |tx: &Tx<'_>| take_over(tx, &asking, id, writer, addition);
+        // A length may be all that the request brings, and is then what its answer promises.
+        let taken = match addition.length {
+            Some(_) if addition.size.is_none_or(|size| size == 0) => self.db.write(take).await?,
+            _ => self.db.write_unsynced(take).await?,
         };
-        let (upload, progress) = self.db.write_unsynced(take_over).await?;
-        let Some(upload) = upload else { return Ok(progress) };
-        let appending =
-            Appending { uploads: self, caller: caller.clone(), upload, writer, body: Cutter::new(body) };
+        let Some(upload) = taken else { return self.progress(caller, id).await };
+        let mut appending = Appending {
+            uploads: self,
+            caller: caller.clone(),
+            upload,
+            writer,
+            body: Cutter::new(body),
+            announced_end: addition.offset.saturating_add(addition.size.unwrap_or(0)),
+            overran: false,
+        };
         match appending.run().await {
             // A retry of the last request may have finished the upload while this one was at it.
             Err(error)
                 if error.code == Code::NotFound
                     && let Ok(now) = self.progress(caller.clone(), id).await
-                    && now.received == now.length =>
+                    && now.has_every_byte() =>
             {
                 Ok(now)
             }
-            // No retry mends a refused file or a piece that has gone, so the client has to start again.
-            Err(error) if matches!(error.code, Code::MediaTypeRefused | Code::Infected | Code::NotFound) => {
+            Err(error) if is_for_good(&error) && !appending.overran => {
                 let _ = self.cancel(caller, id).await;
                 Err(error)
             }
@@ -76,33 +87,93 @@ impl Uploads {
     }
 }
 
+/// `None` if the upload is complete already.
+fn take_over(
+    tx: &Tx<'_>,
+    caller: &Caller,
+    id: Uuid,
+    writer: Uuid,
+    addition: Addition,
+) -> Result<Option<Resumable>> {
+    let Some(mut upload) = incomplete(tx, caller, id, true)? else {
+        let whole = progress(tx, caller, id)?;
+        if whole.concatenation.is_some() && !whole.is_partial() {
+            return Err(Code::Forbidden.because("A final upload is made of its parts, and takes no bytes."));
+        }
+        return addition.check_against(&whole).map(|()| None);
+    };
+    let progress = &mut upload.progress;
+    if upload.max_bytes.is_some()
+        && let Some(length) = addition.length
+        && (length < progress.received || length != *progress.length.get_or_insert(length))
+    {
+        return Err(Code::Malformed
+            .because("Upload-Length cannot change once it is given, or be less than what has arrived.")
+            .at("Upload-Length"));
+    }
+    addition.check_against(progress)?;
+    // A client takes "all bytes are there" for success, so a length that says so waits for the join.
+    let length = progress.length.filter(|_| progress.is_partial() || !progress.has_every_byte());
+    tx.submit(
+        "UPDATE resumables SET writer = ?2, length = COALESCE(?3, length) WHERE id = ?1",
+        params![id, writer, length],
+    )?;
+    Ok(Some(upload))
+}
+
+impl Addition {
+    fn check_against(self, progress: &Progress) -> Result<()> {
+        if self.offset != progress.received {
+            return Err(wrong_offset());
+        }
+        match self.size.zip(progress.length) {
+            Some((size, length)) if size > length.saturating_sub(self.offset) => Err(too_long(length)),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Appending<'_> {
-    async fn run(mut self) -> Result<Progress> {
+    async fn run(&mut self) -> Result<Progress> {
         let (uploads, files) = (self.uploads, &self.uploads.files);
-        // An empty upload has no byte to wait for.
-        while self.upload.progress.length == 0 || self.body.has_more().await? {
-            let (caller, before, writer) = (self.caller.clone(), self.upload.progress, self.writer);
-            let written =
-                files.write(Writer::staging(&self.caller)?, &mut self, None, move |_, settings, _| {
-                    Ok(Checkpoint { caller: caller.clone(), settings: settings.clone(), before, writer })
-                });
+        while self.lacks_only_the_join() || self.body.has_more().await? {
+            let (caller, before, writer) = (self.caller.clone(), self.upload.progress.clone(), self.writer);
+            let written = files.write(Writer::staging(&self.caller)?, self, None, move |_, settings, _| {
+                Ok(Checkpoint {
+                    caller: caller.clone(),
+                    settings: settings.clone(),
+                    before: before.clone(),
+                    writer,
+                })
+            });
             if let Some(pieces) = written.await?.new_answer()? {
                 files.purge_given_up(pieces).await;
-                return uploads.progress(self.caller, before.id).await;
+                return uploads.progress(self.caller.clone(), self.upload.progress.id).await;
             }
         }
-        self.body.interruption.map_or(Ok(self.upload.progress), Err)
+        self.body.interruption.take().map_or_else(|| Ok(self.upload.progress.clone()), Err)
     }
 
-    async fn join(&mut self, batch: &Batch, tail: File) -> Result<File> {
-        let Resumable { progress, name, field, accept } = self.upload.clone();
-        let rules = Rules { accept: Accept::from_patterns(serde_json::from_str(&accept)?), max_bytes: None };
-        let slot = Slot { field, rules };
-        let mut pieces = Joiner::new(self.uploads, &self.caller, progress, tail);
-        batch.credit(progress.length);
-        failpoint::hit("resumable.before_join").await?;
-        let whole = batch.receive(FileName::typed(&name)?, Some(progress.length), &slot, &mut pieces).await;
-        whole.map_err(|error| slot.add_field_to(error))
+    /// An empty upload, or one whose length came after its last byte.
+    fn lacks_only_the_join(&self) -> bool {
+        self.upload.progress.has_every_byte() && !self.upload.progress.is_partial()
+    }
+}
+
+impl Resumable {
+    fn slot(&self) -> Result<Slot> {
+        let Resumable { field, accept, max_bytes, .. } = self.clone();
+        let accept = Accept::from_patterns(serde_json::from_str(&accept)?);
+        Ok(Slot { field, rules: Rules { accept, max_bytes } })
+    }
+
+    /// An upload that was begun without a length is held to its limits as its size comes to light.
+    async fn allow_size(&self, batch: &Batch, at_least: u64) -> Result<()> {
+        if self.max_bytes.is_none() {
+            return Ok(());
+        }
+        let slot = self.slot()?;
+        batch.allow_size(at_least, &slot.rules).await.map_err(|error| slot.add_field_to(error))
     }
 }
 
@@ -112,18 +183,28 @@ impl Incoming for Appending<'_> {
     /// own: a client takes "all bytes are there" for success.
     async fn receive(&mut self, batch: &Batch, slots: &mut dyn Slots) -> Result<Vec<File>> {
         let Progress { received, length, .. } = self.upload.progress;
-        self.body.room =
-            if self.body.divisible { CHECKPOINT.min(length - received) } else { length - received };
+        let expected = length.unwrap_or(self.announced_end);
+        self.upload.allow_size(batch, expected).await?;
+        let rest = length.map_or(u64::MAX, |length| length - received);
+        self.body.room = if self.body.divisible { CHECKPOINT.min(rest) } else { rest };
         let (name, slot) = (FileName::typed("piece of an upload")?, slots.admit(None)?);
         let piece = batch.receive_unscanned(name, None, &slot, &mut self.body).await?;
-        if received + piece.size < length {
-            self.upload.progress.received += piece.size;
+        let (end, is_last) = (received + piece.size, piece.size == rest);
+        if end > expected {
+            self.upload.allow_size(batch, end).await?;
+        }
+        if is_last && self.body.has_more().await? {
+            self.overran = true;
+            return Err(too_long(end));
+        }
+        if !is_last || self.upload.progress.is_partial() {
+            self.upload.progress.received = end;
             return Ok(vec![piece]);
         }
-        if self.body.has_more().await? {
-            return Err(too_long(length));
-        }
-        Ok(vec![piece.clone(), self.join(batch, piece).await?])
+        batch.credit(end);
+        let (committed, name) = (slice::from_ref(&self.upload.progress), FileName::typed(&self.upload.name)?);
+        let pieces = Joiner::new(self.uploads, &self.caller, committed, Some(piece.clone()));
+        Ok(vec![piece, pieces.join(batch, name, &self.upload.slot()?).await?])
     }
 
     /// Its offset is what makes an append safe to repeat.
@@ -176,8 +257,8 @@ impl Checkpoint {
         let (Self { caller, settings, .. }, id) = (self, self.before.id);
         incomplete(tx, caller, id, true)?.ok_or_else(no_such_upload)?;
         tx.submit(
-            "UPDATE resumables SET file_id = ?2, received = length, name = '', expires_at = ?3 WHERE id = ?1",
-            params![id, whole.id, whole.due_at],
+            "UPDATE resumables SET file_id = ?2, received = ?4, length = ?4, name = '', expires_at = ?3 WHERE id = ?1",
+            params![id, whole.id, whole.due_at, whole.size],
         )?;
         let earlier = give_up_pieces(tx, caller, id, settings, "joined")?;
         Ok([earlier, give_up_staged(tx, caller, &[last.id], settings, "joined")?].concat())

@@ -2,31 +2,57 @@
 //!
 //! What has arrived is kept as pieces, each an ordinary staged file. So a checkpoint is as durable as
 //! any upload, any replica can go on from it, and cleanup needs to know nothing about it. When the last
-//! byte is there, the pieces are joined into one upload.
+//! byte is there, the pieces are joined into one upload. A partial upload stays in pieces, which nothing
+//! can save, until it is concatenated with others.
 
 mod append;
+mod concatenate;
 mod streams;
 
 use uuid::Uuid;
 
+pub(crate) use self::append::Addition;
 use super::Uploads;
 use super::staged;
 use crate::access::{Caller, Right};
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::files::{self, Slot, check_room, give_up_staged, no_such_upload};
 use crate::media::FileName;
 use crate::settings::Settings;
 use crate::tenants;
 
-#[derive(Debug, Clone, Copy)]
+pub(crate) const PARTIAL: &str = "partial";
+/// What a row has for a length that its client has yet to give.
+const UNKNOWN_LENGTH: u64 = i64::MAX as u64;
+
+#[derive(Debug, Clone)]
 pub(crate) struct Progress {
     pub id: Uuid,
-    /// Bytes that are synced. It never goes back, and equals `length` only once the upload can be saved.
+    /// Bytes that are synced. It never goes back, and equals `length` only once the upload can be saved
+    /// or, if it is partial, concatenated.
     pub received: u64,
-    pub length: u64,
+    pub length: Option<u64>,
     pub expires_at: Time,
+    /// `PARTIAL`, or how the client named the parts that it was made of.
+    pub concatenation: Option<String>,
+}
+
+impl Progress {
+    fn is_partial(&self) -> bool {
+        self.concatenation.as_deref() == Some(PARTIAL)
+    }
+
+    fn has_every_byte(&self) -> bool {
+        self.length == Some(self.received)
+    }
+}
+
+pub(crate) struct NewUpload {
+    pub name: FileName,
+    pub slot: Slot,
+    pub concatenation: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -35,16 +61,20 @@ struct Resumable {
     name: String,
     field: Option<String>,
     accept: String,
+    /// Only if it was begun without a length, which could then not be checked.
+    max_bytes: Option<u64>,
 }
 
 impl FromRow for Resumable {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (id, received, length, expires_at) = FromRow::from_row(row)?;
+        let length = Some(length).filter(|length| *length != UNKNOWN_LENGTH);
         Ok(Self {
-            progress: Progress { id, received, length, expires_at },
+            progress: Progress { id, received, length, expires_at, concatenation: row.take()? },
             name: row.take()?,
             field: row.take()?,
             accept: row.take()?,
+            max_bytes: row.take()?,
         })
     }
 }
@@ -52,7 +82,7 @@ impl FromRow for Resumable {
 /// The caller's own, while it is incomplete. It locks the row if `lock` says so.
 fn incomplete(tx: &ReadTx<'_>, caller: &Caller, id: Uuid, lock: bool) -> Result<Option<Resumable>> {
     let sql = format!(
-        "SELECT id, received, length, expires_at, name, field, accept FROM resumables
+        "SELECT id, received, length, expires_at, concatenation, name, field, accept, max_bytes FROM resumables
          WHERE id = ?1 AND tenant_id = ?2 AND uploader IS NOT DISTINCT FROM ?3 AND file_id IS NULL AND expires_at > ?4 {}",
         if lock { "FOR UPDATE" } else { "" }
     );
@@ -65,7 +95,15 @@ fn progress(tx: &ReadTx<'_>, caller: &Caller, id: Uuid) -> Result<Progress> {
         return Ok(resumable.progress);
     }
     let whole = staged::find(tx, caller, id)?;
-    Ok(Progress { id, received: whole.size, length: whole.size, expires_at: whole.due_at.unwrap_or(tx.now) })
+    let concatenation =
+        tx.first("SELECT concatenation FROM resumables WHERE id = ?1", params![id])?.flatten();
+    let expires_at = whole.due_at.unwrap_or(tx.now);
+    Ok(Progress { id, received: whole.size, length: Some(whole.size), expires_at, concatenation })
+}
+
+/// No retry mends a refused file or a piece that has gone, so the client has to start again.
+fn is_for_good(error: &Error) -> bool {
+    matches!(error.code, Code::FileTooLarge | Code::MediaTypeRefused | Code::Infected | Code::NotFound)
 }
 
 /// Returns the pieces, for their bytes to be purged after the commit.
@@ -85,22 +123,24 @@ impl Uploads {
     pub async fn begin_resumable(
         &self,
         caller: &Caller,
-        name: FileName,
-        length: u64,
-        slot: Slot,
+        new: NewUpload,
+        length: Option<u64>,
     ) -> Result<Progress> {
         caller.require(Right::Write)?;
-        let caller = caller.clone();
+        let (caller, NewUpload { name, slot, concatenation }) = (caller.clone(), new);
+        let scannable = self.files.check_scannable(length.unwrap_or(0)).await;
         let begin = move |tx: &Tx<'_>| {
             tenants::write_in(tx, caller.tenant())?;
             let settings = Settings::load(tx, caller.tenant())?;
-            check_room(tx, &caller, &settings, &slot.rules, length)
+            check_room(tx, &caller, &settings, &slot.rules, length.unwrap_or(0))
+                .and(scannable)
                 .map_err(|error| slot.add_field_to(error))?;
             let (id, expires_at) = (tx.new_id(), tx.now + files::settings::expiry(&settings));
+            let max_bytes = length.is_none().then(|| slot.rules.size_limit(caller.max_bytes(), &settings));
             let accept = serde_json::to_string(&slot.rules.accept.into_patterns())?;
             tx.submit(
-                "INSERT INTO resumables (id, tenant_id, uploader, name, field, accept, length, expires_at)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+                "INSERT INTO resumables (id, tenant_id, uploader, name, field, accept, length, expires_at, max_bytes, concatenation)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                 params![
                     id,
                     caller.tenant(),
@@ -108,11 +148,13 @@ impl Uploads {
                     name.as_str(),
                     slot.field,
                     accept,
-                    length,
-                    expires_at
+                    length.unwrap_or(UNKNOWN_LENGTH),
+                    expires_at,
+                    max_bytes,
+                    concatenation
                 ],
             )?;
-            Ok(Progress { id, received: 0, length, expires_at })
+            Ok(Progress { id, received: 0, length, expires_at, concatenation })
         };
         self.db.write(begin).await
     }

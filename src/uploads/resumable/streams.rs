@@ -8,7 +8,9 @@ use super::Progress;
 use crate::access::Caller;
 use crate::db::params;
 use crate::error::{Code, Error, Result};
-use crate::files::{ByteStream, COLUMNS, Chunks, File, Readable, no_such_upload};
+use crate::failpoint;
+use crate::files::{Batch, ByteStream, COLUMNS, Chunks, File, Readable, Slot, no_such_upload};
+use crate::media::FileName;
 use crate::uploads::Uploads;
 
 /// Hands out a body up to each checkpoint, and ends the piece early if the client is cut off.
@@ -58,26 +60,43 @@ impl Chunks for Cutter<'_> {
     }
 }
 
-/// The pieces that were committed, then `tail`.
+/// The committed pieces of each upload in turn, then `tail`.
 pub(super) struct Joiner<'a> {
     uploads: &'a Uploads,
     caller: &'a Caller,
-    committed: Progress,
+    committed: &'a [Progress],
     tail: Option<File>,
+    /// Within the first of `committed`.
     next_start: u64,
     reading: Option<ByteStream>,
 }
 
 impl<'a> Joiner<'a> {
-    pub fn new(uploads: &'a Uploads, caller: &'a Caller, committed: Progress, tail: File) -> Self {
-        Self { uploads, caller, committed, tail: Some(tail), next_start: 0, reading: None }
+    pub fn new(
+        uploads: &'a Uploads,
+        caller: &'a Caller,
+        committed: &'a [Progress],
+        tail: Option<File>,
+    ) -> Self {
+        Self { uploads, caller, committed, tail, next_start: 0, reading: None }
+    }
+
+    /// Stores them as one new file, which passes every check that an upload does.
+    pub async fn join(mut self, batch: &Batch, name: FileName, slot: &Slot) -> Result<File> {
+        let sizes = self.committed.iter().map(|upload| upload.received);
+        let size = sizes.chain(self.tail.as_ref().map(|tail| tail.size)).sum();
+        failpoint::hit("resumable.before_join").await?;
+        batch.receive(name, Some(size), slot, &mut self).await.map_err(|error| slot.add_field_to(error))
     }
 
     async fn next_piece(&mut self) -> Result<Option<File>> {
-        if self.next_start >= self.committed.received {
-            return Ok(self.tail.take());
+        while let [first, rest @ ..] = self.committed
+            && self.next_start >= first.received
+        {
+            (self.committed, self.next_start) = (rest, 0);
         }
-        let (id, start) = (self.committed.id, self.next_start);
+        let Some(upload) = self.committed.first() else { return Ok(self.tail.take()) };
+        let (id, start) = (upload.id, self.next_start);
         let sql = format!(
             "SELECT {COLUMNS} FROM pieces p JOIN files f ON f.id = p.file_id WHERE p.resumable_id = ?1 AND p.start = ?2"
         );

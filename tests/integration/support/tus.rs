@@ -25,6 +25,30 @@ impl Client {
         self.tus_creation("", name, length).send().is(201).header("location").to_owned()
     }
 
+    /// Returns the URL of an upload whose length comes later.
+    #[track_caller]
+    pub fn begin_deferred(&self, query: &str) -> String {
+        let creation = self.tus("POST", &format!("{T}/uploads{query}")).header("Upload-Defer-Length", "1");
+        creation.send().is(201).header("location").to_owned()
+    }
+
+    /// Returns the URL of a partial upload that has all its bytes.
+    #[track_caller]
+    pub fn tus_part(&self, bytes: &[u8]) -> String {
+        let creation = self.tus_creation("", "part", bytes.len()).header("Upload-Concat", "partial");
+        creation.header("Content-Type", TUS_BYTES).bytes(bytes).send().is(201).header("location").to_owned()
+    }
+
+    pub fn tus_final(&self, query: &str, parts: &[&str]) -> Request {
+        self.tus("POST", &format!("{T}/uploads{query}"))
+            .header("Upload-Concat", &format!("final;{}", parts.join(" ")))
+    }
+
+    #[track_caller]
+    pub fn bytes_used(&self) -> u64 {
+        self.get(T).json(200)["usage"]["bytes"].as_u64().unwrap()
+    }
+
     pub fn tus_append(&self, url: &str, offset: usize, bytes: &[u8]) -> Request {
         self.tus("PATCH", url)
             .header("Upload-Offset", &offset.to_string())
