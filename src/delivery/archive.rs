@@ -1,4 +1,4 @@
-//! A ZIP that is written while it is sent. Members are stored, since most attachments are compressed already.
+//! A ZIP that is written while it is sent. Nothing is compressed, since most attachments already are.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -7,8 +7,9 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use rawzip::ZipArchiveWriter;
+use rawzip::extra_fields::ExtraFieldId;
 use rawzip::time::UtcDateTime;
+use rawzip::{CompressionMethod, Header, ZipArchiveWriter};
 use tokio::sync::mpsc;
 
 use crate::clock::Time;
@@ -77,6 +78,40 @@ impl Outbox {
     }
 }
 
+/// Deflate that compresses nothing (RFC 1951, 3.2.4). A member's CRC is known only after its bytes, and a
+/// reader that streams, such as Java's, can then find the end of a deflated member but not of a stored one.
+struct PlainBlocks<W>(W);
+
+impl<W: Write> PlainBlocks<W> {
+    fn begin_block(&mut self, length: u16, is_last: bool) -> io::Result<()> {
+        let [low, high] = length.to_le_bytes();
+        self.0.write_all(&[is_last.into(), low, high, !low, !high])
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.begin_block(0, true)
+    }
+}
+
+impl<W: Write> Write for PlainBlocks<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let length = u16::try_from(bytes.len()).unwrap_or(u16::MAX);
+        self.begin_block(length, false)?;
+        self.0.write_all(&bytes[..length.into()]).map(|()| length.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// The field with the time in UTC, to the second. rawzip puts it in the central directory alone.
+fn exact_time(modified: UtcDateTime) -> [u8; 5] {
+    const HAS_MODIFIED: u8 = 1;
+    let [a, b, c, d] = u32::try_from(modified.to_unix().max(0)).unwrap_or(u32::MAX).to_le_bytes();
+    [HAS_MODIFIED, a, b, c, d]
+}
+
 /// A failure before the first bytes is an ordinary error. A later one cuts the stream, so that the
 /// client never takes part of an archive for the whole.
 pub(crate) async fn zip(files: &Files, archive: Archive) -> Result<ByteStream> {
@@ -101,7 +136,8 @@ async fn write_zip(files: &Files, mut archive: Archive, sender: &mpsc::Sender<Re
             zip.new_dir(&path)
                 .last_modified(modified)
                 .unix_permissions(0o040_755)
-                .create()
+                .extra_field(ExtraFieldId::EXTENDED_TIMESTAMP, &exact_time(modified), Header::LOCAL)
+                .and_then(|folder| folder.create())
                 .map_err(zip_error)?;
             outbox.send(SEND_AT, sender).await?;
             continue;
@@ -115,14 +151,17 @@ async fn write_zip(files: &Files, mut archive: Archive, sender: &mpsc::Sender<Re
             .new_file(&path)
             .last_modified(modified)
             .unix_permissions(0o100_644)
-            .start()
+            .compression_method(CompressionMethod::DEFLATE)
+            .extra_field(ExtraFieldId::EXTENDED_TIMESTAMP, &exact_time(modified), Header::LOCAL)
+            .and_then(|file| file.start())
             .map_err(zip_error)?;
-        let mut data = config.wrap(&mut entry);
+        let mut data = config.wrap(PlainBlocks(&mut entry));
         while let Some(chunk) = bytes.try_next().await? {
             data.write_all(&chunk).map_err(Error::internal)?;
             outbox.send(SEND_AT, sender).await?;
         }
-        let (_, descriptor) = data.finish().map_err(zip_error)?;
+        let (blocks, descriptor) = data.finish().map_err(zip_error)?;
+        blocks.finish().map_err(Error::internal)?;
         entry.finish(descriptor).map_err(zip_error)?;
         outbox.send(SEND_AT, sender).await?;
     }

@@ -68,20 +68,29 @@ pub(crate) fn numbered(name: &str, number: u64, has_extension: bool) -> String {
     fit(name, number, has_extension, |_| 1)
 }
 
-/// The same within the 255 bytes that file systems allow.
-pub(crate) fn within_255_bytes(name: &str, number: u64, has_extension: bool) -> String {
-    fit(name, number, has_extension, char::len_utf8)
-}
-
-/// The same for any system, and never more than one segment of a path.
+/// The same for any file system, those of Windows included: one segment of a path, within 255 bytes.
 pub(crate) fn portable(name: &str, number: u64, has_extension: bool) -> String {
     // Windows drops trailing dots and spaces, which would turn `.. ` into `..`.
     let end_firmly = |name: String| {
         let kept = name.trim_end_matches(['.', ' ']);
         kept.to_owned() + &"_".repeat(name.len() - kept.len())
     };
-    // Twice, since the cut can lay another one bare.
-    end_firmly(within_255_bytes(&end_firmly(name.replace(['/', '\\', ':'], "_")), number, has_extension))
+    let allowed = end_firmly(name.replace(|it| it < ' ' || r#"/\:*?"<>|"#.contains(it), "_"));
+    // The cut can lay bare another such ending, or a device's name.
+    let cut = |name: &str| end_firmly(fit(name, number, has_extension, char::len_utf8));
+    match cut(&allowed) {
+        name if name.is_empty() || is_device(&name) => cut(&format!("_{allowed}")),
+        name => name,
+    }
+}
+
+/// Windows opens a device for these names, whatever their extension.
+fn is_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).trim_end_matches(' ').to_ascii_uppercase();
+    match stem.strip_prefix("COM").or(stem.strip_prefix("LPT")) {
+        Some(port) => matches!(port.parse(), Ok('0'..='9' | '¹' | '²' | '³')),
+        None => matches!(&*stem, "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$"),
+    }
 }
 
 fn fit(name: &str, number: u64, has_extension: bool, weight: fn(char) -> usize) -> String {

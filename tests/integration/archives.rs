@@ -93,6 +93,75 @@ on_both!(
 );
 
 #[test]
+#[ignore = "needs Java and unzip: run scripts/test"]
+fn a_reader_that_streams_gets_every_member_with_its_exact_time() {
+    let d = Deployment::local();
+    let server = d.serve();
+    let folder = server.folder("", "f");
+    let mut expected = vec![("f/".to_owned(), folder.clone(), Vec::new())];
+    for (name, size) in [("a", 0), ("b", 65_535), ("c", 65_536), ("é", 3_000_000)] {
+        d.advance(1);
+        let bytes = fixtures::noise(size, 1);
+        expected.push((format!("f/{name}"), server.document(&folder, name, bytes.clone()), bytes));
+    }
+    let line = |(path, id, bytes): &(String, String, Vec<u8>)| {
+        let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+        let hash: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("{path} {:.19}Z {hash}\n", text(&server.entry(id)["updated_at"]))
+    };
+    std::fs::write(d.path("archive.zip"), server.get(&format!("{A}/archive")).is(200).body).unwrap();
+    // Far from UTC, where a time without a zone would come out wrong.
+    let java = Finished::of(
+        Command::new("java")
+            .args(["-Duser.timezone=Asia/Tokyo", "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"])
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/support/StreamZip.java"))
+            .stdin(std::fs::File::open(d.path("archive.zip")).unwrap()),
+    );
+    assert_eq!(java.stdout, expected.iter().map(line).collect::<String>(), "{}", java.stderr);
+    let unzip = Finished::of(Command::new("unzip").arg("-tq").arg(d.path("archive.zip")));
+    assert_eq!(unzip.code, 0, "{}", unzip.stdout);
+}
+
+#[test]
+fn every_name_can_be_unpacked_on_windows_and_an_export_keeps_the_true_one() {
+    let d = Deployment::local();
+    let server = d.serve();
+    let bared = format!("nul{}é", " ".repeat(251));
+    let names = [
+        ("a*.txt", "a_.txt"),
+        ("a?.txt", "a_ (2).txt"),
+        ("b|<\"c\">", "b___c__"),
+        ("COM¹", "_COM¹"),
+        ("CON.txt", "_CON.txt"),
+        ("console.txt", "console.txt"),
+        ("dot.", "dot_"),
+        ("lpt1 .tar.gz", "_lpt1 .tar.gz"),
+        ("lpt10", "lpt10"),
+        (&bared, &format!("nul{}", "_".repeat(251))),
+    ];
+    let folder = server.folder("", "aux");
+    server.folder(&folder, "? ");
+    for (name, _) in names {
+        server.document(&folder, name, name);
+    }
+    let unpacked = names.map(|(name, portable)| format!("_aux/{portable}={name}"));
+    let archive = members(&d, server.get(&format!("{A}/archive")));
+    assert_eq!(archive[..2], ["_aux/", "_aux/__/"]);
+    assert_eq!(archive[2..], unpacked);
+
+    d.enter("export out --tenant acme --json").json(0);
+    let exported = d.files_under("out/areas/p1");
+    assert_eq!(exported.len(), names.len());
+    for (name, portable) in names {
+        assert_eq!(exported[&format!("_aux/{portable}")], name.as_bytes());
+    }
+    let before = server.tree();
+    server.bin(&folder);
+    d.enter("import out --manifest out/manifest.csv --tenant acme --json").json(0);
+    assert_eq!(server.tree(), before);
+}
+
+#[test]
 fn a_folder_of_more_than_one_page_is_complete() {
     let d = Deployment::local();
     let server = d.serve();

@@ -30,7 +30,7 @@ on_both!(
 
         let report = d.enter("export one/out --tenant acme --json").json(0);
         assert_eq!([&report["exported"], &report["areas"], &report["records"]], [14, 1, 5]);
-        assert_eq!(report["renamed"].as_array().unwrap().len(), 6);
+        assert_eq!(report["renamed"].as_array().unwrap().len(), 7);
         let files = d.files_under("one/out");
         assert_eq!((files.len(), d.files_under("one").len()), (16, 16));
         assert_eq!(files["records/job/.._.._.._up/file/x"], b"../../../up");

@@ -26,7 +26,13 @@ pub(super) fn name(input: &[u8]) {
             assert_ne!(this, next);
         }
         let member = portable(name, number, has_extension);
-        assert!((1..=255).contains(&member.len()) && !member.contains(['/', '\\', ':']), "{member:?}");
+        assert!(
+            (1..=255).contains(&member.len())
+                && !member.contains(['/', '\\', ':', '*', '?', '"', '<', '>', '|']),
+            "{member:?}"
+        );
+        let stem = member.split('.').next().unwrap().trim_end_matches(' ').to_ascii_lowercase();
+        assert!(!["con", "nul", "aux", "prn", "com1", "lpt9"].contains(&&*stem), "{member:?} is a device");
         assert!(!member.ends_with(['.', ' ']), "Windows would shorten {member:?}");
     }
 }

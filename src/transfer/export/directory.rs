@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, renameat, unlinkat};
 
 use crate::error::{Error, Result};
-use crate::media::name::{Taken, within_255_bytes};
+use crate::media::name::{Taken, portable};
 use crate::private_directory;
 use crate::transfer::beneath;
 
@@ -46,13 +46,9 @@ impl Directory {
         })
     }
 
-    /// The name itself if a file system can hold it beside the others, and else the nearest that it can.
+    /// The name itself if every file system can hold it beside the others, and else the nearest such name.
     pub fn reserve(&mut self, name: &str, is_file: bool) -> Spot {
-        let segment = match name {
-            "" | "." | ".." => format!("_{name}"),
-            _ => name.replace(['/', '\0'], "_"),
-        };
-        let name = self.taken.claim_first_free(|number| within_255_bytes(&segment, number, is_file));
+        let name = self.taken.claim_first_free(|number| portable(name, number, is_file));
         Spot { directory: self.handle.clone(), path: beneath(&self.path, &name), name }
     }
 

@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
         let spot = directory.reserve(name, is_file);
         if spot.name != name {
             let asked = format!("{}{name}", spot.path.strip_suffix(&spot.name).unwrap_or_default());
-            let reason = "Its name clashes with another, is too long, or holds a slash.";
+            let reason = "Its name clashes with another, is too long, or is not allowed on every system.";
             self.report.renamed.push(Remark::about(asked, None, reason).now_called(&spot.name));
         }
         spot
