@@ -54,6 +54,7 @@ need_weed() { need_conda_program weed seaweedfs; }
 need_wrk() { need_program wrk wrk; }
 need_nginx() { need_unpacked nginx nginx; }
 need_clamd() { need_unpacked clamd clamav-daemon; }
+need_zip_readers() { need_program javac default-jdk-headless && need_program unzip unzip; }
 
 # Keeps the virtual environment $1 in step with the requirements file $2.
 python_environment() {
