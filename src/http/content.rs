@@ -24,6 +24,10 @@ use crate::media::thumbnail::{self, Shape};
 use crate::media::{self, disposition};
 
 const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; media-src 'self'";
+/// Safari's viewer is a plug-in. It stays blank in a sandbox, and has to fetch the file and ranges of it.
+/// With `nosniff` a PDF is never read as a page, and no script of a page would run here either.
+const PDF_VIEWER: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; object-src 'self'; connect-src 'self'";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -83,7 +87,7 @@ impl FromRequestParts<App> for Download {
 
 impl Download {
     /// The start of an answer with this tag, and whether the client has that very content already.
-    fn validate(&self, tag: String) -> Result<(Builder, ETag, bool)> {
+    fn validate(&self, tag: String, policy: &str) -> Result<(Builder, ETag, bool)> {
         let etag: ETag = tag.parse().map_err(Error::internal)?;
         if self.headers.typed_get::<IfMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
             return Err(Code::Stale.because("If-Match is not the file's ETag."));
@@ -95,14 +99,15 @@ impl Download {
             .header(header::ETAG, tag)
             // A browser may keep the bytes, but has to pass the access check each time.
             .header(header::CACHE_CONTROL, "private, no-cache")
-            .header(header::CONTENT_SECURITY_POLICY, SANDBOX)
+            .header(header::CONTENT_SECURITY_POLICY, policy)
             // The URL may be a link.
             .header(header::REFERRER_POLICY, "no-referrer");
         Ok((response, etag, known))
     }
 
     pub async fn thumbnail(self, file: Readable, shape: Shape) -> Result<Response> {
-        let (response, _, known) = self.validate(format!("\"{}?{}\"", file.blake3, shape.query()?))?;
+        let (response, _, known) =
+            self.validate(format!("\"{}?{}\"", file.blake3, shape.query()?), SANDBOX)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
@@ -114,7 +119,9 @@ impl Download {
     }
 
     pub async fn of(self, file: Readable) -> Result<Response> {
-        let (response, etag, known) = self.validate(format!("\"{}\"", file.blake3))?;
+        let inline = self.inline && media::is_safe_inline(&file.media_type);
+        let policy = if inline && file.media_type == "application/pdf" { PDF_VIEWER } else { SANDBOX };
+        let (response, etag, known) = self.validate(format!("\"{}\"", file.blake3), policy)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
@@ -132,7 +139,6 @@ impl Download {
                 );
             }
         };
-        let inline = self.inline && media::is_safe_inline(&file.media_type);
         let response = response
             .header(header::CONTENT_TYPE, &file.media_type)
             .header(header::CONTENT_LENGTH, range.end - range.start)
