@@ -62,7 +62,8 @@ on_both!(
             let url = format!("{R}/files/{}/content", server.attach(R, "file", name, bytes));
             let reply = server.get(&format!("{url}?inline=true")).is(200);
             assert!(reply.header("content-disposition").starts_with(shown), "{name}");
-            assert!(reply.header("content-security-policy").starts_with("sandbox;"));
+            let policy = if name == "a.pdf" { "default-src 'none';" } else { "sandbox;" };
+            assert!(reply.header("content-security-policy").starts_with(policy));
             assert_eq!(
                 (reply.header("x-content-type-options"), reply.header("cache-control")),
                 ("nosniff", "private, no-cache")
