@@ -3,15 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use bytes::BytesMut;
-use deadpool_postgres::Object;
-use futures_util::TryStreamExt;
-use futures_util::future::{join, join_all};
+use deadpool::managed::Object;
+use futures_util::future::{OptionFuture, join_all, join3};
 use tokio::runtime::Handle;
-use tokio_postgres::Statement;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::error::SqlState;
 
-use super::{unavailable, values};
+use super::errors::{Answer, unavailable};
+use super::link::{Link, Statement};
+use super::servers::Servers;
 use crate::db::{Connection, Mode, Row, Value, Work};
 use crate::error::{Error, Result};
 
@@ -21,47 +20,44 @@ const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Up to this many, `join_all` starts its futures, and so sends the statements, in order.
 const MOST_WAITING: usize = 24;
 
-type Answer<T> = Result<T, tokio_postgres::Error>;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Health {
     Sound,
     /// A statement failed. PostgreSQL would answer `COMMIT` with a silent rollback.
     Poisoned,
-    /// Nobody knows what the server is doing, so the connection is not used again.
+    /// Nobody knows what the server is doing, or it takes no writes. The connection is not used again.
     Lost,
 }
 
 enum Waiting {
-    Begin(&'static str),
+    Begin,
     Statement(Statement, Vec<Value<'static>>),
 }
 
 pub(super) struct Session {
-    client: Option<Object>,
+    link: Option<Object<Servers>>,
+    mode: Mode,
     runtime: Handle,
     health: Cell<Health>,
     waiting: RefCell<Vec<Waiting>>,
 }
 
 impl Session {
-    pub fn new(client: Object) -> Self {
+    pub fn new(link: Object<Servers>, mode: Mode) -> Self {
         Self {
-            client: Some(client),
+            link: Some(link),
+            mode,
             runtime: Handle::current(),
             health: Health::Sound.into(),
             waiting: RefCell::default(),
         }
     }
 
-    pub fn transact(&self, mode: Mode, work: Work) -> Result<()> {
-        let begin = match mode {
-            Mode::Read => return work(self).and_then(|()| self.flush()),
-            Mode::Snapshot => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-            Mode::Write => "BEGIN",
-            Mode::WriteUnsynced => "BEGIN; SET LOCAL synchronous_commit = off",
-        };
-        self.waiting.borrow_mut().push(Waiting::Begin(begin));
+    pub fn transact(&self, work: Work) -> Result<()> {
+        if self.mode == Mode::Read {
+            return work(self);
+        }
+        self.waiting.borrow_mut().push(Waiting::Begin);
         let result = work(self).and_then(|()| match self.health.get() {
             Health::Sound => self.control("COMMIT"),
             _ => Err(Error::internal("a transaction went on after a failed statement")),
@@ -76,7 +72,7 @@ impl Session {
     }
 
     fn control(&self, sql: &str) -> Result<()> {
-        self.exchange(SILENCE_TIMEOUT, async |client| client.batch_execute(sql).await)
+        self.exchange(SILENCE_TIMEOUT, async |link| link.script(sql).await)
     }
 
     fn flush(&self) -> Result<()> {
@@ -85,40 +81,47 @@ impl Session {
 
     /// If `BEGIN` failed, a change sent along with it would commit by itself. So only a `SELECT` may be.
     fn await_begin_before(&self, sql: &str) -> Result<()> {
-        let unconfirmed = matches!(self.waiting.borrow().first(), Some(Waiting::Begin(_)));
+        let unconfirmed = matches!(self.waiting.borrow().first(), Some(Waiting::Begin));
         if unconfirmed && !sql.starts_with("SELECT ") { self.flush() } else { Ok(()) }
     }
 
     fn prepare(&self, sql: &str) -> Result<Statement> {
         self.await_begin_before(sql)?;
         let sql = sql.replace('?', "$").replace("NOT IN rarray(", "<> ALL(").replace("IN rarray(", "= ANY(");
-        self.wait(SILENCE_TIMEOUT, async |client| client.prepare_cached(&sql).await)
+        self.wait(SILENCE_TIMEOUT, async |link| link.prepare(sql).await)
     }
 
     /// One round trip, for what is waiting and then `call`. The first error is the cause of any others.
-    fn exchange<T>(&self, limit: Duration, call: impl AsyncFnOnce(&Object) -> Answer<T>) -> Result<T> {
-        let waiting = self.waiting.take();
-        self.wait(limit, async |client| {
+    fn exchange<T>(&self, limit: Duration, call: impl AsyncFnOnce(&Link) -> Answer<T>) -> Result<T> {
+        let mut waiting = self.waiting.take();
+        self.wait(limit, async |link| {
+            // Behind a pooler our settings last for a transaction, so even a lone read needs one.
+            let wrapped = self.mode == Mode::Read && link.is_pooled;
+            waiting.extend(wrapped.then_some(Waiting::Begin));
             let earlier = waiting.iter().map(async |waiting| match waiting {
-                Waiting::Begin(sql) => client.batch_execute(sql).await,
-                Waiting::Statement(statement, params) => {
-                    client.execute_raw(statement, params).await.map(drop)
-                }
+                Waiting::Begin => link.begin(self.mode).await,
+                Waiting::Statement(statement, params) => link.execute(statement, params).await.map(drop),
             });
-            let (earlier, last) = join(join_all(earlier), call(client)).await;
-            earlier.into_iter().collect::<Answer<()>>().and(last)
+            let end = OptionFuture::from(wrapped.then(|| link.script("COMMIT")));
+            let (earlier, answer, end) = join3(join_all(earlier), call(link), end).await;
+            let answer = earlier.into_iter().collect::<Answer<()>>().and(answer)?;
+            end.transpose().map(|_| answer)
         })
     }
 
-    fn wait<T>(&self, limit: Duration, call: impl AsyncFnOnce(&Object) -> Answer<T>) -> Result<T> {
-        let client = self.client.as_ref().ok_or_else(|| unavailable("the connection is closed"))?;
-        let (health, error) =
-            match self.runtime.block_on(async { tokio::time::timeout(limit, call(client)).await }) {
-                Ok(Ok(value)) => return Ok(value),
-                Ok(Err(error)) if error.code().is_some() => (Health::Poisoned, error.into()),
-                Ok(Err(error)) => (Health::Lost, error.into()),
-                Err(_) => (Health::Lost, unavailable("it is silent")),
-            };
+    fn wait<T>(&self, limit: Duration, call: impl AsyncFnOnce(&Link) -> Answer<T>) -> Result<T> {
+        let link = self.link.as_ref().ok_or_else(|| unavailable("the connection is closed"))?;
+        let (health, error) = match self
+            .runtime
+            .block_on(async { tokio::time::timeout(limit, call(link)).await })
+        {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) if error.code().is_some_and(|it| *it != SqlState::READ_ONLY_SQL_TRANSACTION) => {
+                (Health::Poisoned, error.into())
+            }
+            Ok(Err(error)) => (Health::Lost, error.into()),
+            Err(_) => (Health::Lost, unavailable("it is silent")),
+        };
         self.health.set(health);
         Err(error)
     }
@@ -126,8 +129,10 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if self.health.get() == Health::Lost || std::thread::panicking() {
-            drop(self.client.take().map(Object::take));
+        if let Some(link) =
+            self.link.take_if(|_| self.health.get() == Health::Lost || std::thread::panicking())
+        {
+            Servers::discard(link);
         }
     }
 }
@@ -135,26 +140,18 @@ impl Drop for Session {
 impl Connection for Session {
     fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
         let statement = self.prepare(sql)?;
-        self.exchange(SILENCE_TIMEOUT, async |client| client.execute_raw(&statement, params).await)
+        self.exchange(SILENCE_TIMEOUT, async |link| link.execute(&statement, params).await)
     }
 
     fn query(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<Row>> {
         let statement = self.prepare(sql)?;
-        self.exchange(SILENCE_TIMEOUT, async |client| {
-            client
-                .query_raw(&statement, params)
-                .await?
-                .and_then(async |row| values::read(&row))
-                .try_collect()
-                .await
-        })
+        self.exchange(SILENCE_TIMEOUT, async |link| link.query(&statement, params).await)
     }
 
     fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
         let statement = self.prepare(sql)?;
         // A statement that cannot be encoded is never sent, and the `COMMIT` in its bundle would be.
-        let fits = |(value, kind): (&Value<'_>, _)| value.to_sql_checked(kind, &mut BytesMut::new()).is_ok();
-        if params.len() != statement.params().len() || !params.iter().zip(statement.params()).all(fits) {
+        if !statement.takes(params) {
             self.health.set(Health::Poisoned);
             return Err(Error::internal("a statement's parameters do not fit it"));
         }
@@ -166,7 +163,7 @@ impl Connection for Session {
 
     fn script(&self, sql: &str) -> Result<()> {
         self.await_begin_before(sql)?;
-        self.exchange(MIGRATION_TIMEOUT, async |client| client.batch_execute(sql).await)
+        self.exchange(MIGRATION_TIMEOUT, async |link| link.script(sql).await)
     }
 
     fn lock(&self, name: &str, shared: bool) -> Result<()> {

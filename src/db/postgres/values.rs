@@ -1,7 +1,9 @@
 //! Values in PostgreSQL's types.
 
+use std::fmt::Write;
+
 use bytes::BytesMut;
-use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use uuid::Uuid;
 
 use crate::db::{Row, Value};
@@ -39,6 +41,40 @@ impl ToSql for Value<'_> {
 
     fn accepts(_: &Type) -> bool {
         true
+    }
+
+    to_sql_checked!();
+}
+
+/// A parameter for a statement whose types are not known yet. The server reads it as whichever it infers.
+#[derive(Debug)]
+pub(super) struct AsText<'a>(pub &'a Value<'a>);
+
+impl ToSql for AsText<'_> {
+    fn to_sql(
+        &self,
+        _: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        let quote = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+        let array = |items: Vec<String>| format!("{{{}}}", items.join(","));
+        match self.0 {
+            Value::Null => return Ok(IsNull::Yes),
+            Value::Integer(number) => write!(out, "{number}"),
+            Value::Text(text) => out.write_str(text),
+            Value::Id(id) => write!(out, "{id}"),
+            Value::Ids(ids) => out.write_str(&array(ids.iter().map(Uuid::to_string).collect())),
+            Value::Texts(texts) => out.write_str(&array(texts.iter().map(|text| quote(text)).collect())),
+        }?;
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
     }
 
     to_sql_checked!();
