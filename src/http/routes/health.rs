@@ -19,7 +19,9 @@ async fn alive() -> &'static str {
 /// Whether the database and the store answer
 #[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "Both do.", body = String)))]
 async fn ready(app: State<App>) -> Result<&'static str> {
-    let database = app.db.read(|tx| tx.exists("SELECT version FROM attache_migrations LIMIT 1", params![]));
+    // It locks no row, but a database that is read-only refuses it.
+    let database =
+        app.db.read(|tx| tx.exists("SELECT 1 FROM attache_migrations LIMIT 0 FOR SHARE", params![]));
     tokio::try_join!(database, app.files.require_store()).map(|_| "ok\n")
 }
 
