@@ -23,6 +23,8 @@ need_postgres() {
     fi
 }
 
+need_pgbouncer() { need_unpacked pgbouncer pgbouncer; }
+
 # PostgreSQL refuses to run as root.
 as_database_user() {
     if [[ $EUID -eq 0 ]]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi

@@ -151,6 +151,7 @@ fn three_replicas_keep_every_promise_while_things_around_them_fail() {
     let mut services = OwnServices::start();
     let d = Deployment::local()
         .with_postgres(&services.ask("echo $ATTACHE_TEST_POSTGRES"))
+        .behind(&services.ask("echo $ATTACHE_TEST_POOLER"))
         .with_s3(&services.ask("echo $ATTACHE_TEST_S3"));
     let (servers, load) = (start_together(&d, &["--job-interval", "1"]), Load::default());
     std::thread::scope(|scope| {

@@ -53,7 +53,7 @@ impl Application {
              ALTER DEFAULT PRIVILEGES FOR ROLE {name}_owner GRANT ALL ON TABLES TO {name}_writer"
         );
         d.connect().batch_execute(&roles).unwrap();
-        let server = d.serve_with(&["--database", &url_of(&d, "attache")]);
+        let server = d.serve_with(&["--database", &d.for_attache(&url_of(&d, "attache"))]);
         let mut owner = connect_as(&d, "owner");
         owner.run(
             "CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1), (2);

@@ -16,12 +16,19 @@ pub struct Deployment {
     pub name: String,
     /// The database's URL.
     pub postgres: Option<String>,
+    /// The address of a pooler through which Attaché reaches the database. The tests' own SQL goes round it.
+    pooler: Option<String>,
     /// The S3 endpoint.
     pub s3: Option<String>,
 }
 
 pub fn service(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run scripts/test"))
+}
+
+/// The host and port of a database's URL.
+pub fn address_in(url: &str) -> &str {
+    url.split(['@', '/']).nth(3).unwrap()
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
@@ -34,7 +41,13 @@ impl Deployment {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let directory = Arc::new(tempfile::tempdir().unwrap());
         std::fs::create_dir(directory.path().join("failpoints")).unwrap();
-        Self { directory, name: format!("t{}", Uuid::new_v4().simple()), postgres: None, s3: None }
+        Self {
+            directory,
+            name: format!("t{}", Uuid::new_v4().simple()),
+            postgres: None,
+            pooler: None,
+            s3: None,
+        }
     }
 
     pub fn scaled() -> Self {
@@ -44,7 +57,20 @@ impl Deployment {
     pub fn with_postgres(self, server: &str) -> Self {
         let mut admin = postgres::Client::connect(server, postgres::NoTls).unwrap();
         admin.batch_execute(&format!("CREATE DATABASE {}", self.name)).unwrap();
-        Self { postgres: Some(format!("{server}/{}", self.name)), ..self }
+        let is_shared = std::env::var("ATTACHE_TEST_POSTGRES").is_ok_and(|shared| shared == server);
+        let pooler = std::env::var("ATTACHE_TEST_POOLER").ok().filter(|_| is_shared);
+        Self { postgres: Some(format!("{server}/{}", self.name)), ..self }.behind(&pooler.unwrap_or_default())
+    }
+
+    /// `pooler` is a URL, or empty for none.
+    pub fn behind(self, pooler: &str) -> Self {
+        let pooler = (!pooler.is_empty()).then(|| address_in(pooler).to_owned());
+        Self { pooler, ..self }
+    }
+
+    /// A URL on this deployment's PostgreSQL, as Attaché is to be given it.
+    pub fn for_attache(&self, url: &str) -> String {
+        self.pooler.as_ref().map_or_else(|| url.to_owned(), |pooler| url.replace(address_in(url), pooler))
     }
 
     pub fn with_s3(self, endpoint: &str) -> Self {
@@ -67,7 +93,9 @@ impl Deployment {
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let text = |name| self.path(name).to_string_lossy().into_owned();
         let mut variables = vec![("ATTACHE_DATA", text("data")), ("ATTACHE_FAILPOINTS", text("failpoints"))];
-        variables.extend(self.postgres.clone().map(|url| ("ATTACHE_DATABASE", url)));
+        variables.extend(self.postgres.as_ref().map(|url| ("ATTACHE_DATABASE", self.for_attache(url))));
+        // Away from any `~/.postgresql` of whoever runs the tests.
+        variables.push(("HOME", text("home")));
         if let Some(endpoint) = &self.s3 {
             variables.extend([
                 ("ATTACHE_STORE", format!("s3://attache/{}", self.name)),

@@ -1,6 +1,6 @@
 //! A TCP proxy in front of PostgreSQL that can cut a connection at a `COMMIT`.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -27,7 +27,10 @@ impl Proxy {
                 let (server, next_cut) = (TcpStream::connect(&upstream).unwrap(), next_cut.clone());
                 let (mut from_server, mut to_client) =
                     (server.try_clone().unwrap(), client.try_clone().unwrap());
-                std::thread::spawn(move || std::io::copy(&mut from_server, &mut to_client));
+                std::thread::spawn(move || {
+                    io::copy(&mut from_server, &mut to_client)
+                        .or_else(|_| io::copy(&mut from_server, &mut io::sink()))
+                });
                 std::thread::spawn(move || forward(client, server, &next_cut));
             }
         });
@@ -40,11 +43,7 @@ impl Proxy {
     }
 }
 
-fn forward(
-    mut client: TcpStream,
-    mut server: TcpStream,
-    next_cut: &Mutex<Option<Cut>>,
-) -> std::io::Result<()> {
+fn forward(mut client: TcpStream, mut server: TcpStream, next_cut: &Mutex<Option<Cut>>) -> io::Result<()> {
     let (mut buffer, mut changes_a_record) = (vec![0; 1 << 16], false);
     while let count @ 1.. = client.read(&mut buffer)? {
         let sent = &buffer[..count];
@@ -56,6 +55,10 @@ fn forward(
         }
         if cut != Some(Cut::BeforeCommit) {
             server.write_all(sent)?;
+        }
+        if cut == Some(Cut::BeforeReply) {
+            // A pooler that saw its client go would end the session before it has committed.
+            return Ok(());
         }
     }
     server.shutdown(Shutdown::Write)
