@@ -12,7 +12,7 @@ use crate::support::*;
 fn open(d: &Deployment) -> (Runtime, Attache) {
     let mut builder = Attache::builder(d.path("data")).public_url("/files/").without_background_jobs();
     if let Some(url) = &d.postgres {
-        builder = builder.database(url);
+        builder = builder.database(&d.for_attache(url));
     }
     let runtime = Runtime::new().unwrap();
     let attache = runtime.block_on(builder.open()).unwrap();

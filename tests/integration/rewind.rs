@@ -17,7 +17,7 @@ fn copy_database(d: &Deployment) -> [String; 2] {
             .unwrap();
         admin.batch_execute(&format!("CREATE DATABASE {name}_old TEMPLATE {name}")).is_ok()
     });
-    ["--database".into(), format!("{url}_old")]
+    ["--database".into(), d.for_attache(&format!("{url}_old"))]
 }
 
 on_both! {
