@@ -6,6 +6,7 @@ pub(crate) mod config;
 mod jobs;
 mod open;
 mod own_data;
+mod store_watch;
 
 use std::sync::Arc;
 
@@ -70,7 +71,8 @@ impl Attache {
         }
         let (holders, tasks) = (Holders::new(holders), TaskTracker::new());
         let scanner = config.clamd.clone().map(|clamd| Arc::new(clamd) as Arc<dyn Scanner>);
-        let files = Files::new(db.clone(), storage, holders.clone(), scanner, tasks.clone());
+        let files = Files::new(db.clone(), storage, holders.clone(), scanner, tasks.clone())
+            .checking_up_to(config.check_downloads_up_to);
         open::prepare(&db, &files, setup).await?;
 
         let limits = Limits::default();

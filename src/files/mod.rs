@@ -3,6 +3,7 @@
 
 pub(crate) mod backup;
 mod cleanup;
+mod health;
 mod model;
 mod pairing;
 mod read;
@@ -27,14 +28,15 @@ pub(crate) use self::cleanup::{
     Earlier, Erased, Released, Tally, TenantErasure, erase_earlier_files, erase_later, look_again,
     retry_dead_letter,
 };
+use self::health::Health;
 pub(crate) use self::model::{
     COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, attach, catalog, detach,
     detach_later, find, give_up_staged, ids, inventory, load, move_to_field, rename, settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, no_such_upload};
 pub(crate) use self::storage::Storage;
-pub(crate) use self::store::ByteStream;
 use self::store::SharedStore;
+pub(crate) use self::store::{ByteStream, time_to_copy};
 use self::write::Leases;
 pub(crate) use self::write::{
     Also, Announced, Answer, Batch, Chunks, Destination, IdempotencyKey, Incoming, Intake, NameCheck,
@@ -54,6 +56,9 @@ pub(crate) const STATEMENT_ROWS: usize = 20_000;
 pub(crate) struct Files {
     db: Db,
     store: SharedStore,
+    health: Health,
+    /// A larger file is served without a look at its hash.
+    check_up_to: u64,
     holders: Holders,
     scanner: Option<Arc<dyn Scanner>>,
     /// Work that a graceful stop waits for.
@@ -73,6 +78,8 @@ impl Files {
         Self {
             db,
             store: storage.0,
+            health: storage.1,
+            check_up_to: u64::MAX,
             holders,
             scanner,
             tasks,

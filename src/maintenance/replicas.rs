@@ -31,6 +31,13 @@ pub(crate) fn forget_dead(tx: &Tx<'_>) -> Result<u64> {
     orphans.try_for_each(|alarm| alarms::set(tx, &alarm.source, None)).map(|()| dead)
 }
 
+pub(crate) fn is_alive(tx: &ReadTx<'_>, replica: Uuid) -> Result<bool> {
+    tx.exists(
+        "SELECT 1 FROM replicas WHERE id = ?1 AND seen_at >= ?2",
+        params![replica, tx.now - SILENT_TOO_LONG],
+    )
+}
+
 pub(super) fn count(tx: &ReadTx<'_>) -> Result<u64> {
     tx.one("SELECT COUNT(*) FROM replicas WHERE seen_at >= ?1", params![tx.now - SILENT_TOO_LONG])
 }

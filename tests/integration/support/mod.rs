@@ -3,6 +3,7 @@ mod areas;
 mod audit;
 mod backend;
 mod bulk;
+pub mod bucket;
 mod client;
 pub mod fixtures;
 pub mod moving;
