@@ -7,8 +7,9 @@ use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Attache;
 use super::jobs::{JOBS, When};
+use super::{Attache, store_watch};
+use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::files::reconcile::{self, Options};
 use crate::jobs::{self, attempt};
@@ -16,9 +17,10 @@ use crate::maintenance::cleanup::{CleanupReport, Round};
 use crate::maintenance::replicas::{self, HEARTBEAT};
 
 const PARTING: Duration = Duration::from_secs(2);
+const FIRST_INSPECTION: Duration = Duration::from_secs(20);
 
 impl Attache {
-    /// On a disk, settles what the last process left before any request can see it.
+    /// On a disk, settles what the last process left before any request can see it. Tries a bucket's permissions.
     pub async fn recover(&self) -> Result<()> {
         if self.files.is_on_disk() {
             let alone = self.files.join_others(true).await?;
@@ -29,6 +31,9 @@ impl Attache {
                 }
                 outcome => drop(outcome?),
             }
+        } else {
+            // A slow bucket is inspected later.
+            let _ = timeout(FIRST_INSPECTION, store_watch::inspect(self)).await;
         }
         self.files.join_others(false).await.map(drop)
     }
@@ -41,7 +46,9 @@ impl Attache {
         // So that a copy of the database from before the last change is known to be behind.
         log_failure("counting", timeout(PARTING, self.files.advance_counter()).await.unwrap_or(Ok(())));
         let replica = self.replica;
-        log_failure("leaving", self.db.write(move |tx| replicas::leave(tx, replica)).await);
+        let leave =
+            move |tx: &Tx<'_>| replicas::leave(tx, replica).and_then(|()| store_watch::forget_the_gone(tx));
+        log_failure("leaving", self.db.write(leave).await);
         // So that the database file of a stopped server is whole by itself.
         log_failure("checkpoint", self.db.empty_log().await.map(drop));
     }
@@ -81,6 +88,7 @@ impl Attache {
                     let _ = attempt(db, name, Some(self.replica), run(self)).await;
                     HEARTBEAT
                 }
+                (When::Watch(run), _) => return run(self).await,
                 (When::Every(span, run), Some(interval)) => {
                     let job = async {
                         match attempt(db, name, None, run(self)).await {

@@ -22,6 +22,8 @@ pub(crate) struct Config {
     pub import_allow: Vec<IpNet>,
     pub clamd: Option<Clamd>,
     pub s3_instance_credentials: bool,
+    /// The largest file, in bytes, whose whole download is checked against its hash.
+    pub check_downloads_up_to: u64,
     /// How often the background jobs look for work. `None` leaves them to the commands.
     pub job_interval: Option<Duration>,
     pub header_timeout: Duration,
@@ -40,6 +42,7 @@ impl Default for Config {
             import_allow: Vec::new(),
             clamd: None,
             s3_instance_credentials: false,
+            check_downloads_up_to: u64::MAX,
             job_interval: Some(Duration::from_secs(30)),
             header_timeout: Duration::from_secs(30),
             idle_timeout: Duration::from_secs(60),

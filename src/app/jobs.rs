@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::Attache;
+use super::{Attache, store_watch};
 use crate::areas::{self, retention};
 use crate::clock::DAY;
 use crate::error::Result;
@@ -22,6 +22,8 @@ type Outcome<'a> = BoxFuture<'a, Result<()>>;
 pub(super) enum When {
     /// In every process, also with `--job-interval 0`.
     Heartbeat(fn(&Attache) -> Outcome<'_>),
+    /// The same, but it never ends: it keeps its own time, and its own alarm.
+    Watch(fn(&Attache) -> BoxFuture<'_, ()>),
     /// In every process, in each pass of a round of cleanup, in the order below. It does one batch.
     Cleanup(fn(&mut Round) -> Outcome<'_>),
     /// In one process at a time, when this long has passed since it last succeeded. The `bool` is whether
@@ -33,6 +35,8 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("heartbeat", When::Heartbeat(|app| beat(app).boxed())),
     ("load-limits", When::Heartbeat(|app| app.limits.load(&app.db).boxed())),
     ("renew-leases", When::Heartbeat(|app| app.files.renew_leases().boxed())),
+    ("check-store", When::Watch(|app| store_watch::keep_checking(app).boxed())),
+    ("inspect-store", When::Watch(|app| store_watch::keep_inspecting(app).boxed())),
     ("forget-replicas", When::Cleanup(|round| round.forget(replicas::forget_dead).boxed())),
     ("inspect-holders", When::Cleanup(|round| round.inspect_holders().boxed())),
     ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
@@ -51,7 +55,9 @@ pub(super) const JOBS: &[(&str, When)] = &[
 
 async fn beat(app: &Attache) -> Result<()> {
     let replica = app.replica;
-    app.db.write_unsynced(move |tx| replicas::beat(tx, replica)).await
+    app.db
+        .write_unsynced(move |tx| replicas::beat(tx, replica).and_then(|()| store_watch::forget_the_gone(tx)))
+        .await
 }
 
 /// A disk was reconciled before the server began to answer. A bucket lists too slowly for that.

@@ -70,6 +70,10 @@ pub(super) struct Options {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     s3_instance_credentials: Option<bool>,
 
+    /// Serve larger files faster, without checking them against their hash [default: check all]
+    #[arg(long, global = true, env = "ATTACHE_CHECK_DOWNLOADS_UP_TO", value_name = "BYTES")]
+    check_downloads_up_to: Option<u64>,
+
     /// Seconds between rounds of the background jobs. 0 leaves them to the commands [default: 30]
     #[arg(long, global = true, env = "ATTACHE_JOB_INTERVAL", value_name = "SECONDS")]
     job_interval: Option<u32>,
@@ -112,6 +116,10 @@ impl Options {
                 .s3_instance_credentials
                 .or(file.s3_instance_credentials)
                 .unwrap_or_default(),
+            check_downloads_up_to: self
+                .check_downloads_up_to
+                .or(file.check_downloads_up_to)
+                .unwrap_or(defaults.check_downloads_up_to),
             job_interval: self
                 .job_interval
                 .or(file.job_interval)

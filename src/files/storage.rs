@@ -1,31 +1,34 @@
-//! The store as the rest of Attaché knows it: where it is, whether it answers, and who else uses it.
+//! The store as the rest of Attaché knows it: where it is, and who else uses it.
 
 use std::path::Path;
 
-use object_store::aws::AmazonS3Builder;
-
 use super::Files;
-use super::store::{self, Disk, S3, S3Options, SharedStore};
-use crate::error::{Code, Result};
+use super::health::Health;
+use super::store::{self, Disk, S3, S3Options, SharedStore, Store, Variables};
+use crate::error::Result;
 
 /// A store on its way into `Files::new`.
-pub(crate) struct Storage(pub(super) SharedStore);
+pub(crate) struct Storage(pub(super) SharedStore, pub(super) Health);
 
 impl Storage {
     pub fn directory(path: &Path) -> Self {
-        Self(store::share(Disk::new(path)))
+        Self::watched(Disk::new(path))
     }
 
     /// The endpoint and the credentials come from the `AWS_*` variables.
     pub async fn bucket(bucket: String, prefix: String, instance_credentials: bool) -> Result<Self> {
-        let options =
-            S3Options { bucket, prefix, instance_credentials, builder: AmazonS3Builder::from_env() };
-        Ok(Self(store::share(S3::connect(options).await?)))
+        let options = S3Options { bucket, prefix, instance_credentials, variables: Variables::of_process() };
+        S3::connect(options).await.map(Self::watched)
+    }
+
+    fn watched(store: impl Store + 'static) -> Self {
+        let health = Health::default();
+        Self(store::watch(store, health.suspects.clone()), health)
     }
 
     #[cfg(test)]
     pub fn simulated(store: SharedStore) -> Self {
-        Self(store)
+        Self(store, Health::default())
     }
 }
 
@@ -39,10 +42,5 @@ impl Files {
     /// then wait until this one joins again without it.
     pub async fn join_others(&self, alone: bool) -> Result<bool> {
         self.store.join(alone).await
-    }
-
-    pub async fn require_store(&self) -> Result<()> {
-        let lost = || Code::StoreUnavailable.because("The store has lost its id. Is it still mounted?");
-        self.store.identity().await?.map(drop).ok_or_else(lost)
     }
 }

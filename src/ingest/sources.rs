@@ -21,9 +21,6 @@ use crate::files::{self, Batch, File, Files, Incoming, Readable, Slot, Slots};
 use crate::media::FileName;
 use crate::uploads;
 
-/// Added to the deadline for each full GiB to be copied, so that a large upload can always be saved.
-const SECONDS_PER_GIB: u64 = 20;
-
 #[derive(Clone)]
 pub(crate) enum Source {
     Upload(Uuid),
@@ -135,7 +132,9 @@ impl Incoming for Sources {
             });
         }
 
-        let seconds = batch.settings().integer(&SAVE_DEADLINE_SECONDS) + (to_copy >> 30) * SECONDS_PER_GIB;
+        // It grows with the bytes, so that a large upload can always be saved.
+        let seconds =
+            batch.settings().integer(&SAVE_DEADLINE_SECONDS) + files::time_to_copy(to_copy).as_secs();
         let at_once = batch.settings().integer(&SAVE_CONCURRENCY) as usize;
         let stored = side_by_side(stream::iter(work).buffer_unordered(at_once).try_collect::<Vec<_>>());
         let mut stored = tokio::time::timeout(Duration::from_secs(seconds), stored).await.map_err(|_| {

@@ -217,7 +217,7 @@ impl Store for Memory {
         self.call(|medium| medium.counter = counter).await
     }
 
-    async fn probe(&self) -> Result<()> {
+    async fn probe_in(&self, _directory: &str) -> Result<()> {
         self.call(|_| ()).await
     }
 

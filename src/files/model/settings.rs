@@ -60,7 +60,7 @@ pub(crate) const SAVE_CONCURRENCY: Setting = Setting {
 pub(crate) const SAVE_DEADLINE_SECONDS: Setting = Setting {
     key: "save.deadline_seconds",
     label: "Save deadline",
-    help: "Seconds in which a save must have copied, imported and checked its files. Each full GiB to copy adds 20.",
+    help: "Seconds in which a save must have copied, imported and checked its files. Each 8 MiB to copy adds one.",
     kind: Kind::Integer { default: 20, min: 1, max: 3600 },
     per_tenant: true,
 };

@@ -1,5 +1,6 @@
 //! Opening a file, which only a proof of tenant, owner and right allows.
 
+mod download;
 mod thumbnails;
 mod verify;
 
@@ -70,18 +71,21 @@ impl Files {
         Readable::new(permit, file)
     }
 
-    pub async fn read(&self, file: &Readable, range: Range<u64>) -> Result<ByteStream> {
-        self.read_unchecked(file, range).await
-    }
-
     /// For bytes that stay inside the lifecycle.
     pub(super) async fn read_unchecked(&self, file: &File, range: Range<u64>) -> Result<ByteStream> {
+        match self.open(file, range).await? {
+            Some(bytes) => Ok(bytes),
+            None => Err(self.explain_absence(file).await),
+        }
+    }
+
+    async fn open(&self, file: &File, range: Range<u64>) -> Result<Option<ByteStream>> {
         for place in self.places_to_try(file) {
             if let Some(bytes) = self.store.read(file.key(), place, range.clone()).await? {
-                return Ok(bytes);
+                return Ok(Some(bytes));
             }
         }
-        Err(self.explain_absence(file).await)
+        Ok(None)
     }
 
     /// The name that the row gives, then every name twice: a move may overtake one pass, but not two.

@@ -77,19 +77,18 @@ pub(crate) async fn is_intact(store: &dyn Store, file: &File, place: Place) -> R
     }
 }
 
-fn verified(bytes: ByteStream, file: &File) -> ByteStream {
-    let next = async |(mut bytes, mut hasher, hash): (ByteStream, blake3::Hasher, String)| match bytes
-        .try_next()
-        .await?
-    {
-        Some(chunk) => {
-            hasher.update(&chunk);
-            Ok(Some((chunk, (bytes, hasher, hash))))
+/// Damaged bytes end with an error in place of their last chunk, so that nobody takes them for whole.
+pub(super) fn verified(bytes: ByteStream, file: &File) -> ByteStream {
+    let (size, hash) = (file.size, blake3::Hash::from_hex(&file.blake3).ok());
+    let next = move |(mut bytes, mut hasher): (ByteStream, Box<blake3::Hasher>)| async move {
+        let chunk = bytes.try_next().await?;
+        let is_last = chunk.as_ref().is_none_or(|chunk| hasher.update(chunk).count() >= size);
+        if is_last && Some(hasher.finalize()) != hash {
+            return Err(
+                Code::BytesDamaged.because("The stored bytes are damaged: their hash is not the file's.")
+            );
         }
-        None if hasher.finalize().to_string() == hash => Ok(None),
-        None => {
-            Err(Code::BytesDamaged.because("The stored bytes are damaged: their hash is not the file's."))
-        }
+        Ok(chunk.map(|chunk| (chunk, (bytes, hasher))))
     };
-    stream::try_unfold((bytes, blake3::Hasher::new(), file.blake3.clone()), next).boxed()
+    stream::try_unfold((bytes, Box::default()), next).boxed()
 }

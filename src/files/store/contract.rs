@@ -3,7 +3,6 @@
 use std::time::SystemTime;
 
 use futures_util::TryStreamExt;
-use object_store::aws::AmazonS3Builder;
 
 use super::*;
 use crate::clock::{Clock, SystemClock};
@@ -49,6 +48,8 @@ async fn keeps_the_first_identity(store: &dyn Store) {
     store.adopt("first").await.unwrap();
     store.adopt("second").await.unwrap();
     store.probe().await.unwrap();
+    store.probe_in("live/not/there").await.unwrap();
+    assert_eq!(store.inspect().await.unwrap(), [""; 0]);
     assert_eq!(store.identity().await.unwrap().as_deref(), Some("first"));
 }
 
@@ -62,7 +63,8 @@ async fn keeps_the_last_counter(store: &dyn Store) {
 }
 
 async fn returns_what_it_was_given(store: &dyn Store) {
-    for size in [0, 1, 512 << 10, 8 << 20, (16 << 20) + 1] {
+    // A bucket copies the last in parts.
+    for size in [0, 1, 512 << 10, 8 << 20, (64 << 20) + 1] {
         let (original, copy, bytes) = (new_key(true), new_key(false), content(size));
         put(store, original, &bytes).await;
         assert!(
@@ -140,12 +142,14 @@ async fn on_a_disk() {
 async fn on_s3() {
     #[expect(deprecated, reason = "the provider that the server uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = AmazonS3Builder::new()
-        .with_endpoint(std::env::var("ATTACHE_TEST_S3").unwrap())
-        .with_access_key_id("attache")
-        .with_secret_access_key("attache-secret");
+    let endpoint = std::env::var("ATTACHE_TEST_S3").unwrap();
+    let variables = Variables::new([
+        ("AWS_ENDPOINT_URL", endpoint.as_str()),
+        ("AWS_ACCESS_KEY_ID", "attache"),
+        ("AWS_SECRET_ACCESS_KEY", "attache-secret"),
+    ]);
     let prefix = format!("contract/a b+é/{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
     let store =
-        S3::connect(S3Options { bucket: "attache".into(), prefix, instance_credentials: false, builder });
-    check(&store.await.unwrap().copying_in_parts_of(5 << 20)).await;
+        S3::connect(S3Options { bucket: "attache".into(), prefix, instance_credentials: false, variables });
+    check(&store.await.unwrap()).await;
 }

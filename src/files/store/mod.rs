@@ -3,13 +3,13 @@
 #[cfg(test)]
 mod contract;
 mod disk;
-#[cfg(debug_assertions)]
-mod faulty;
 mod key;
 mod s3;
+mod watched;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -19,8 +19,10 @@ use uuid::Uuid;
 
 pub(crate) use self::disk::Disk;
 pub(crate) use self::key::{Key, PREFIXES, Place, THUMBNAIL_SLOTS};
-pub(crate) use self::s3::{S3, S3Options};
-use crate::error::{Error, Result};
+pub(crate) use self::s3::{S3, S3Options, Variables};
+pub(crate) use self::watched::Suspects;
+use self::watched::Watched;
+use crate::error::{Code, Error, Result};
 
 pub(crate) type ByteStream = BoxStream<'static, Result<Bytes>>;
 pub(crate) type SharedStore = Arc<dyn Store>;
@@ -30,6 +32,8 @@ const IDENTITY: &str = "attache-store-id";
 const COUNTER: &str = "attache-store-id.counter";
 const PROBE: &str = "attache-store-id.probe";
 const MOVES_AT_ONCE: usize = 16;
+/// Below this many bytes a second, a copy within the store counts as stalled.
+const SLOWEST_COPY: u64 = 8 * 1024 * 1024;
 
 /// One thing that a scan met.
 #[derive(Debug)]
@@ -155,7 +159,17 @@ pub(crate) trait Store: Send + Sync {
     async fn set_counter(&self, counter: u64) -> Result<()>;
 
     /// Writes and removes a scrap, to tell one bad file from a store that takes no change at all.
-    async fn probe(&self) -> Result<()>;
+    async fn probe(&self) -> Result<()> {
+        self.probe_in("").await
+    }
+
+    /// The same in one of the store's directories, which need not exist.
+    async fn probe_in(&self, directory: &str) -> Result<()>;
+
+    /// A sentence for each permission that is lacking, if the store has such things.
+    async fn inspect(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Writes the id unless the store has one.
     async fn adopt(&self, identity: &str) -> Result<()>;
@@ -166,9 +180,25 @@ pub(crate) trait Store: Send + Sync {
 }
 
 pub(crate) fn share(store: impl Store + 'static) -> SharedStore {
-    #[cfg(debug_assertions)]
-    let store = faulty::Faulty(store);
-    Arc::new(store)
+    watch(store, Suspects::default())
+}
+
+pub(crate) fn watch(store: impl Store + 'static, suspects: Suspects) -> SharedStore {
+    Arc::new(Watched { store, suspects })
+}
+
+/// The longest that copying this much may take, in whole seconds.
+pub(crate) fn time_to_copy(bytes: u64) -> Duration {
+    Duration::from_secs(bytes / SLOWEST_COPY)
+}
+
+/// Whether a path is of the store's own bookkeeping, which no scan reports.
+fn is_own(path: &str) -> bool {
+    path.starts_with(IDENTITY) || path.rsplit_once('/').is_some_and(|(_, name)| name.starts_with(PROBE))
+}
+
+fn too_short() -> Error {
+    Code::BytesMissing.because("The stored file is shorter than its row says.")
 }
 
 /// A counter that a crash left empty is no evidence of anything.

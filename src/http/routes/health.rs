@@ -17,12 +17,14 @@ async fn alive() -> &'static str {
 }
 
 /// Whether the database and the store answer
-#[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "Both do.", body = String)))]
+#[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "Both do. The body starts with `degraded` while the store can be read but fails other requests, as when it is full.", body = String)))]
 async fn ready(app: State<App>) -> Result<&'static str> {
     // It locks no row, but a database that is read-only refuses it.
     let database =
         app.db.read(|tx| tx.exists("SELECT 1 FROM attache_migrations LIMIT 0 FOR SHARE", params![]));
-    tokio::try_join!(database, app.files.require_store()).map(|_| "ok\n")
+    tokio::try_join!(database, app.files.require_store())?;
+    // Replicas share their store. If a full one took them all out of service, downloads would stop too.
+    Ok(if app.files.store_is_failing() { "degraded: the store fails some requests\n" } else { "ok\n" })
 }
 
 /// Prometheus metrics

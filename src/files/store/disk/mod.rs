@@ -24,7 +24,7 @@ use uuid::Uuid;
 
 use self::moves::Moves;
 use self::root::Root;
-use super::{ByteStream, COUNTER, Found, IDENTITY, Key, Move, Place, Sink, Store, parse_counter};
+use super::{ByteStream, COUNTER, Found, IDENTITY, Key, Move, Place, Sink, Store, parse_counter, too_short};
 use crate::blocking;
 use crate::error::{Code, Error, Result};
 
@@ -176,8 +176,9 @@ impl Store for Disk {
         self.blocking(move |root| names::set_counter(root, counter)).await
     }
 
-    async fn probe(&self) -> Result<()> {
-        self.blocking(names::probe).await
+    async fn probe_in(&self, directory: &str) -> Result<()> {
+        let directory = directory.to_owned();
+        self.blocking(move |root| names::probe(root, &directory)).await
     }
 
     async fn adopt(&self, identity: &str) -> Result<()> {
@@ -222,9 +223,7 @@ fn store_error(error: io::Error) -> Error {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             Code::DiskFull.because("The store's disk is full. Writes resume when there is room.")
         }
-        io::ErrorKind::UnexpectedEof => {
-            Code::BytesMissing.because("The stored file is shorter than its row says.")
-        }
+        io::ErrorKind::UnexpectedEof => too_short(),
         _ if error.raw_os_error() == Some(root::UNSAFE.raw_os_error()) => Code::UnsafePath.because(
             "A link or special file is in the way in the store. `attache reconcile --list` shows it.",
         ),

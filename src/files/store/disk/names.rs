@@ -90,10 +90,16 @@ fn remove_if_empty(parent: &OwnedFd, name: &str, levels_below: u8) -> io::Result
     }
 }
 
-pub(super) fn probe(root: &Root) -> io::Result<()> {
+/// As far along `path` as there are directories, which is where a write would have to make the next.
+pub(super) fn probe(root: &Root, path: &str) -> io::Result<()> {
+    let mut directory = root.fd().try_clone_to_owned()?;
+    for name in path.split_terminator('/') {
+        let Some(child) = subdirectory(&directory, name)? else { break };
+        directory = child;
+    }
     let scrap = format!("{PROBE}.{}", Uuid::new_v4());
-    let written = create_file(root.fd(), &scrap)?.write_all(b".");
-    unlinkat(root.fd(), &scrap, AtFlags::empty())?;
+    let written = create_file(&directory, &scrap)?.write_all(b".");
+    unlinkat(&directory, &scrap, AtFlags::empty())?;
     written
 }
 

@@ -6,7 +6,7 @@ use rustix::fs::{AtFlags, Dir, DirEntry, FileType, statat};
 
 use super::root::{Root, optional, subdirectory};
 use super::{LOCK, store_error};
-use crate::files::store::{Found, IDENTITY};
+use crate::files::store::{Found, is_own};
 
 const BATCH: usize = 1000;
 
@@ -39,12 +39,7 @@ impl Walk {
             let name = entry.file_name().to_string_lossy();
             let path = format!("{parent}{name}");
             // `lost+found` is there whenever the root is a volume of its own.
-            if name == "."
-                || name == ".."
-                || path == LOCK
-                || path == "lost+found"
-                || path.starts_with(IDENTITY)
-            {
+            if name == "." || name == ".." || path == LOCK || path == "lost+found" || is_own(&path) {
                 continue;
             }
             match inspect(directory, &entry) {

@@ -1,6 +1,13 @@
 //! An S3 bucket as the store. A PUT is atomic and there is no rename, so there are no markers.
 
 mod client;
+mod copy;
+mod download;
+mod erase;
+mod inspect;
+mod listing;
+mod options;
+mod retry;
 mod sink;
 
 use std::ops::Range;
@@ -9,26 +16,23 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
-use object_store::multipart::MultipartStore;
+use futures_util::{StreamExt, TryStreamExt, future};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use uuid::Uuid;
 
-pub(crate) use self::client::S3Options;
-use self::client::{Bucket, CALL_TIMEOUT, copy_timeout, optional, required, upload_timeout};
+use self::client::Bucket;
+pub(crate) use self::options::{S3Options, Variables};
 use super::{
-    ByteStream, COUNTER, Found, IDENTITY, Key, PROBE, Place, Sink, Store, THUMBNAIL_SLOTS, parse_counter,
+    ByteStream, COUNTER, Found, IDENTITY, Key, PROBE, Place, Sink, Store, THUMBNAIL_SLOTS, is_own,
+    parse_counter,
 };
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
-/// One copy call stops at 5 GiB. Larger objects are copied in parts of this size.
-const COPY_PART: u64 = 1 << 30;
+const KEYS_PER_PAGE: u16 = 1000;
 
 pub(crate) struct S3 {
     bucket: Arc<Bucket>,
     prefix: Path,
-    copy_part: u64,
 }
 
 impl S3 {
@@ -36,13 +40,10 @@ impl S3 {
         let prefix = Path::parse(&options.prefix).map_err(|_| {
             Code::Misconfigured.because("The store's prefix has an empty, `.` or `..` segment.")
         })?;
-        Ok(Self { bucket: Arc::new(Bucket::connect(&options).await?), prefix, copy_part: COPY_PART })
-    }
-
-    /// Lets a test copy in parts without gigabytes.
-    #[cfg(test)]
-    pub(super) fn copying_in_parts_of(self, copy_part: u64) -> Self {
-        Self { copy_part, ..self }
+        let bucket = Arc::new(Bucket::new(options)?);
+        bucket.diagnose(&prefix).await?;
+        bucket.ask_about_versioning().await;
+        Ok(Self { bucket, prefix })
     }
 
     fn under_prefix(&self, name: &str) -> Path {
@@ -54,41 +55,14 @@ impl S3 {
     }
 
     async fn read_small(&self, name: &str) -> Result<Option<Bytes>> {
-        optional(CALL_TIMEOUT, async {
-            self.bucket.objects.get(&self.under_prefix(name)).await?.bytes().await
-        })
-        .await
-    }
-
-    async fn copy_object(&self, from: &Path, to: &Path, size: u64) -> Result<bool> {
-        let objects = &self.bucket.objects;
-        if size <= self.copy_part {
-            return Ok(optional(copy_timeout(size), objects.copy(from, to)).await?.is_some());
-        }
-        if optional(CALL_TIMEOUT, objects.head(from)).await?.is_none() {
-            return Ok(false);
-        }
-        self.abort_uploads(to).await?;
-        let upload = required(CALL_TIMEOUT, objects.create_multipart(to)).await?;
-        let parts = (0..size.div_ceil(self.copy_part)).map(|index| {
-            let range = index * self.copy_part..size.min((index + 1) * self.copy_part);
-            self.bucket.copy_part(from, range, to, &upload, index as usize)
-        });
-        let parts = stream::iter(parts).buffered(4).try_collect().await?;
-        required(copy_timeout(size), objects.complete_multipart(to, &upload, parts)).await.map(|_| true)
-    }
-
-    async fn abort_uploads(&self, path: &Path) -> Result<()> {
-        for upload in self.bucket.unfinished_uploads(path).await? {
-            optional(CALL_TIMEOUT, self.bucket.objects.abort_multipart(path, &upload)).await?;
-        }
-        Ok(())
+        Ok(self.bucket.read_small(&self.under_prefix(name)).await?)
     }
 
     /// Aborting comes first: an upload that completes meanwhile is then caught by the delete.
     async fn wipe(&self, key: Key, place: Place) -> Result<()> {
-        self.abort_uploads(&self.path(key, place)).await?;
-        self.remove(key, place).await
+        let path = self.path(key, place);
+        self.bucket.abort_uploads(&path).await?;
+        Ok(self.bucket.erase(&path).await?)
     }
 }
 
@@ -103,30 +77,15 @@ impl Store for S3 {
     }
 
     async fn copy(&self, from: Key, place: Place, to: Key, size: u64) -> Result<bool> {
-        self.copy_object(&self.path(from, place), &self.path(to, Place::Live), size).await
+        self.bucket.copy(&self.path(from, place), &self.path(to, Place::Live), size).await
     }
 
     async fn size(&self, key: Key, place: Place) -> Result<Option<u64>> {
-        Ok(optional(CALL_TIMEOUT, self.bucket.objects.head(&self.path(key, place)))
-            .await?
-            .map(|object| object.size))
+        Ok(self.bucket.size(&self.path(key, place)).await?)
     }
 
     async fn read(&self, key: Key, place: Place, range: Range<u64>) -> Result<Option<ByteStream>> {
-        // S3 has no way to ask for no bytes.
-        if range.is_empty() {
-            return Ok(self.size(key, place).await?.map(|_| stream::empty().boxed()));
-        }
-        let options = GetOptions { range: Some(range.clone().into()), ..GetOptions::default() };
-        let Some(object) =
-            optional(CALL_TIMEOUT, self.bucket.objects.get_opts(&self.path(key, place), options)).await?
-        else {
-            return Ok(None);
-        };
-        if object.range != range {
-            return Err(Code::BytesMissing.because("The stored file is shorter than its row says."));
-        }
-        Ok(Some(each_in_time(object.into_stream())))
+        self.bucket.read(self.path(key, place), range).await
     }
 
     async fn relocate(&self, key: Key, place: Place) -> Result<bool> {
@@ -138,7 +97,7 @@ impl Store for S3 {
         let arrived = self.size(key, place).await?.is_some()
             || match self.size(key, from).await? {
                 Some(size)
-                    if self.copy_object(&self.path(key, from), &self.path(key, place), size).await? =>
+                    if self.bucket.copy(&self.path(key, from), &self.path(key, place), size).await? =>
                 {
                     true
                 }
@@ -154,7 +113,7 @@ impl Store for S3 {
     }
 
     async fn remove(&self, key: Key, place: Place) -> Result<()> {
-        optional(CALL_TIMEOUT, self.bucket.objects.delete(&self.path(key, place))).await.map(drop)
+        Ok(self.bucket.delete(&self.path(key, place)).await.map(drop)?)
     }
 
     async fn purge(&self, key: Key) -> Result<()> {
@@ -167,16 +126,12 @@ impl Store for S3 {
     }
 
     async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
-        let path = self.under_prefix(&key.thumbnail_path(slot));
-        required(upload_timeout(bytes.len()), self.bucket.objects.put(&path, bytes.into())).await.map(drop)
+        Ok(self.bucket.put(&self.under_prefix(&key.thumbnail_path(slot)), bytes).await?)
     }
 
     async fn purge_thumbnails(&self, key: Key) -> Result<()> {
-        let deletes = (0..THUMBNAIL_SLOTS).map(|slot| async move {
-            optional(CALL_TIMEOUT, self.bucket.objects.delete(&self.under_prefix(&key.thumbnail_path(slot))))
-                .await
-        });
-        futures_util::future::try_join_all(deletes).await.map(drop)
+        let erase = async |slot| self.bucket.erase(&self.under_prefix(&key.thumbnail_path(slot))).await;
+        Ok(future::try_join_all((0..THUMBNAIL_SLOTS).map(erase)).await.map(drop)?)
     }
 
     async fn tidy(&self, _tenant: Uuid) -> Result<()> {
@@ -184,21 +139,17 @@ impl Store for S3 {
     }
 
     fn scan(&self) -> BoxStream<'static, Result<Vec<Found>>> {
-        let prefix = self.prefix.clone();
-        let found = each_in_time(self.bucket.objects.list(Some(&prefix))).try_filter_map(move |object| {
-            let path = object
-                .location
-                .as_ref()
-                .strip_prefix(prefix.as_ref())
-                .unwrap_or_default()
-                .trim_start_matches('/');
-            let found = match Found::at(path.to_owned()) {
-                Found::Bytes(_, place) if place.is_marker() => Found::Stranger(path.to_owned()),
-                found => found,
-            };
-            std::future::ready(Ok((!path.is_empty() && !path.starts_with(IDENTITY)).then_some(found)))
+        // The state is `None` after the last page, and holds no token before the first.
+        let (bucket, prefix) = (self.bucket.clone(), self.prefix.clone());
+        let pages = stream::try_unfold(Some(None), move |next: Option<Option<String>>| {
+            let (bucket, prefix) = (bucket.clone(), prefix.clone());
+            async move {
+                let Some(token) = next else { return Ok::<_, Error>(None) };
+                let (paths, next) = bucket.keys(&prefix, KEYS_PER_PAGE, token.as_deref()).await?;
+                Ok(Some((paths.into_iter().filter_map(found_at).collect::<Vec<_>>(), next.map(Some))))
+            }
         });
-        found.try_chunks(1000).map_err(|error| error.1).boxed()
+        pages.try_filter(|found| future::ready(!found.is_empty())).boxed()
     }
 
     async fn identity(&self) -> Result<Option<String>> {
@@ -210,24 +161,24 @@ impl Store for S3 {
     }
 
     async fn set_counter(&self, counter: u64) -> Result<()> {
-        let path = self.under_prefix(COUNTER);
-        required(CALL_TIMEOUT, self.bucket.objects.put(&path, counter.to_string().into())).await.map(drop)
+        Ok(self.bucket.put(&self.under_prefix(COUNTER), counter.to_string()).await?)
     }
 
-    async fn probe(&self) -> Result<()> {
-        let scrap = self.under_prefix(PROBE);
-        required(CALL_TIMEOUT, self.bucket.objects.put(&scrap, ".".into())).await?;
-        optional(CALL_TIMEOUT, self.bucket.objects.delete(&scrap)).await.map(drop)
+    async fn probe_in(&self, directory: &str) -> Result<()> {
+        let scrap = self.under_prefix(&format!("{directory}/{PROBE}"));
+        self.bucket.put(&scrap, ".").await?;
+        let read = self.bucket.read_small(&scrap).await;
+        Ok(read.and(self.bucket.erase(&scrap).await)?)
+    }
+
+    async fn inspect(&self) -> Result<Vec<String>> {
+        Ok(self.bucket.inspect(&self.under_prefix(PROBE)).await?)
     }
 
     /// Not a conditional PUT, which some stores lack. Replicas that race here write the same id.
     async fn adopt(&self, identity: &str) -> Result<()> {
         if self.identity().await?.is_none() {
-            required(
-                CALL_TIMEOUT,
-                self.bucket.objects.put(&self.under_prefix(IDENTITY), identity.to_owned().into()),
-            )
-            .await?;
+            self.bucket.put(&self.under_prefix(IDENTITY), identity.to_owned()).await?;
         }
         Ok(())
     }
@@ -237,12 +188,10 @@ impl Store for S3 {
     }
 }
 
-/// Bounds the wait for each item, not for the whole stream.
-fn each_in_time<T: Send + 'static>(
-    items: BoxStream<'static, object_store::Result<T>>,
-) -> BoxStream<'static, Result<T>> {
-    let next = |mut items: BoxStream<'static, _>| async move {
-        Ok(required(CALL_TIMEOUT, items.try_next()).await?.map(|item| (item, items)))
-    };
-    stream::try_unfold(items, next).boxed()
+/// The empty path is the "folder" that some consoles make for the prefix.
+fn found_at(path: String) -> Option<Found> {
+    (!path.is_empty() && !is_own(&path)).then(|| match Found::at(path.clone()) {
+        Found::Bytes(_, place) if place.is_marker() => Found::Stranger(path),
+        found => found,
+    })
 }

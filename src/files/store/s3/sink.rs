@@ -6,15 +6,16 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
-use object_store::{ObjectStoreExt, PutPayload, PutPayloadMut};
+use object_store::{PutPayload, PutPayloadMut};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::client::{Bucket, CALL_TIMEOUT, copy_timeout, required, upload_timeout};
+use super::client::Bucket;
+use super::retry::{Answer, persist, upload_timeout};
 use crate::error::{Code, Result};
 use crate::files::store::Sink;
 
 const PART_SIZE: usize = 8 * 1024 * 1024;
-const MAX_PARTS: usize = 10_000;
+pub(super) const MAX_PARTS: usize = 10_000;
 
 pub(super) struct S3Sink {
     bucket: Arc<Bucket>,
@@ -22,7 +23,7 @@ pub(super) struct S3Sink {
     part_size: usize,
     buffer: PutPayloadMut,
     upload: Option<String>,
-    sending: Option<AbortOnDropHandle<Result<PartId>>>,
+    sending: Option<AbortOnDropHandle<Answer<PartId>>>,
     sent: Vec<PartId>,
 }
 
@@ -59,19 +60,13 @@ impl S3Sink {
         }
         let upload = match &self.upload {
             Some(upload) => upload.clone(),
-            None => self
-                .upload
-                .insert(required(CALL_TIMEOUT, self.bucket.objects.create_multipart(&self.path)).await?)
-                .clone(),
+            None => self.upload.insert(self.bucket.start_upload(&self.path).await?).clone(),
         };
         let (bucket, path, index, part) =
             (self.bucket.clone(), self.path.clone(), self.sent.len(), self.take_buffer());
         self.sending = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            required(
-                upload_timeout(part.content_length()),
-                bucket.objects.put_part(&path, &upload, index, part),
-            )
-            .await
+            let put = || bucket.objects.put_part(&path, &upload, index, part.clone());
+            persist(upload_timeout(part.content_length()), put).await
         })));
         Ok(())
     }
@@ -97,19 +92,12 @@ impl Sink for S3Sink {
     async fn finish(mut self: Box<Self>) -> Result<()> {
         let Some(upload) = self.upload.clone() else {
             let whole = self.take_buffer();
-            return required(
-                upload_timeout(whole.content_length()),
-                self.bucket.objects.put(&self.path, whole),
-            )
-            .await
-            .map(drop);
+            return Ok(self.bucket.put(&self.path, whole).await?);
         };
         self.start_part().await?;
         self.previous_part().await?;
-        let limit = copy_timeout((self.sent.len() * self.part_size) as u64);
-        required(limit, self.bucket.objects.complete_multipart(&self.path, &upload, self.sent))
-            .await
-            .map(drop)
+        let size = (self.sent.len() * self.part_size) as u64;
+        Ok(self.bucket.complete_upload(&self.path, &upload, &self.sent, size).await?)
     }
 
     /// A part is not visible, and the purge that follows aborts the upload it belongs to.
