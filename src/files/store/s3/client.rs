@@ -8,7 +8,7 @@ use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use object_store::signer::{SignedUrlOptions, Signer};
-use object_store::{ClientOptions, ObjectStoreExt, PutPayload, RetryConfig};
+use object_store::{ClientOptions, MultipartId, ObjectStoreExt, PutPayload, RetryConfig};
 use reqwest::Method;
 use reqwest::header::HeaderMap;
 use serde::de::DeserializeOwned;
@@ -96,14 +96,14 @@ impl Bucket {
         optional(answer.map(|(headers, _)| headers))
     }
 
-    pub async fn start_upload(&self, path: &Path) -> Answer<String> {
+    pub async fn start_upload(&self, path: &Path) -> Answer<MultipartId> {
         persist(CALL_TIMEOUT, || self.objects.create_multipart(path)).await
     }
 
     pub async fn complete_upload(
         &self,
         path: &Path,
-        upload: &String,
+        upload: &MultipartId,
         parts: &[PartId],
         size: u64,
     ) -> Answer<()> {
@@ -115,7 +115,7 @@ impl Bucket {
         }
     }
 
-    pub async fn abort_upload(&self, path: &Path, upload: &String) -> Answer<()> {
+    pub async fn abort_upload(&self, path: &Path, upload: &MultipartId) -> Answer<()> {
         optional(persist(CALL_TIMEOUT, || self.objects.abort_multipart(path, upload)).await).map(drop)
     }
 
