@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use tokio::time::sleep;
-use uuid::Uuid;
 
 use super::Attache;
 use crate::alarms;
@@ -13,7 +12,7 @@ use crate::error::Result;
 use crate::maintenance::replicas;
 
 /// Each replica has an alarm of its own, so that one which is well never clears another's.
-const FAILING: &str = "store on ";
+const FAILING: &str = "store";
 const LACKING: &str = "bucket";
 const BETWEEN_CHECKS: Duration = Duration::from_secs(1);
 const BETWEEN_INSPECTIONS: Duration = MINUTE.saturating_mul(5);
@@ -33,16 +32,16 @@ pub(super) async fn keep_checking(app: &Attache) {
         let detail = fault.map(|cause| format!("The store fails requests. {cause}"));
         let tell = move |tx: &Tx<'_>| {
             replicas::beat(tx, replica)?;
-            alarms::set(tx, &format!("{FAILING}{replica}"), detail.as_deref())
+            alarms::set(tx, &alarms::of_replica(FAILING, replica), detail.as_deref())
         };
         may_be_raised = app.db.write_unsynced(tell).await.is_err() || is_failing;
     }
 }
 
-/// Clears the alarms of replicas that have stopped or died.
+/// Clears those of replicas that have stopped or died, without waiting for a round of cleanup.
 pub(super) fn forget_the_gone(tx: &Tx<'_>) -> Result<()> {
     for alarm in alarms::list(tx)? {
-        if let Some(replica) = alarm.source.strip_prefix(FAILING).and_then(|id| Uuid::try_parse(id).ok())
+        if let Some(replica) = alarm.replica().filter(|_| alarm.source.starts_with(FAILING))
             && !replicas::is_alive(tx, replica)?
         {
             alarms::set(tx, &alarm.source, None)?;

@@ -14,7 +14,6 @@ use crate::db::{ReadTx, params};
 use crate::delivery::{Archive, Member};
 use crate::error::{Code, Result};
 use crate::files::{self, BATCH, File, Readable};
-use crate::turns::Whose;
 
 const MAX_SELECTED: usize = 1000;
 
@@ -101,12 +100,10 @@ impl Areas {
         };
         let turn = self.long_reads.take().await;
         let (name, lines) = db.snapshot(move |tx| (read(tx), drop(turn)).0).await?;
-        let whose = Whose::current();
+
         let batches = stream::iter(lines).chunks(BATCH).then(move |lines| {
             let (permit, db) = (permit.clone(), db.clone());
-            whose
-                .clone()
-                .does(async move { db.read(move |tx| members(tx, &permit, lines)).await.map(stream::iter) })
+            async move { db.read(move |tx| members(tx, &permit, lines)).await.map(stream::iter) }
         });
         Ok(Archive { name, members: batches.try_flatten().boxed() })
     }

@@ -1,7 +1,7 @@
 //! A ZIP that is written while it is sent. Nothing is compressed, since most attachments already are.
 
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
@@ -16,8 +16,12 @@ use crate::clock::Time;
 use crate::error::{Code, Error, Result};
 use crate::files::{ByteStream, Files, Readable};
 use crate::media::name::{Taken, portable};
+use crate::turns::{Turns, Whose};
 
 const SEND_AT: usize = 128 * 1024;
+
+/// A ZIP asks for one file after another as fast as it can, so those of all ZIPs take turns.
+static OPENING: LazyLock<Turns> = LazyLock::new(|| Turns::new(8));
 
 pub(crate) struct Archive {
     /// Without `.zip`.
@@ -116,13 +120,13 @@ fn exact_time(modified: UtcDateTime) -> [u8; 5] {
 /// client never takes part of an archive for the whole.
 pub(crate) async fn zip(files: &Files, archive: Archive) -> Result<ByteStream> {
     let ((sender, mut receiver), files) = (mpsc::channel(2), files.clone());
-    tokio::spawn(async move {
+    tokio::spawn(Whose::current().does(async move {
         if let Err(error) = write_zip(&files, archive, &sender).await
             && sender.send(Err(error.clone())).await.is_ok()
         {
             tracing::warn!(cause = %error, "an archive could not be completed");
         }
-    });
+    }));
     let first = receiver.recv().await.transpose()?;
     Ok(stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| receiver.poll_recv(context))).boxed())
 }
@@ -142,7 +146,13 @@ async fn write_zip(files: &Files, mut archive: Archive, sender: &mpsc::Sender<Re
             outbox.send(SEND_AT, sender).await?;
             continue;
         };
-        let mut bytes = match files.read(file, 0..file.size).await {
+        let opened = async {
+            let _turn = OPENING.take().await;
+            // Small files come from memory without a pause, and other requests need the thread too.
+            tokio::task::yield_now().await;
+            files.read(file, 0..file.size).await
+        };
+        let mut bytes = match opened.await {
             // It was erased while the ZIP was on its way.
             Err(error) if error.code == Code::NotFound => continue,
             opened => opened?,

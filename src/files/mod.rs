@@ -31,7 +31,8 @@ pub(crate) use self::cleanup::{
 use self::health::Health;
 pub(crate) use self::model::{
     COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, attach, catalog, detach,
-    detach_later, find, give_up_staged, ids, inventory, load, move_to_field, rename, settings, usage,
+    detach_later, find, give_up_staged, ids, inventory, keep_staged_until, load, move_to_field, rename,
+    settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, no_such_upload};
 pub(crate) use self::storage::Storage;

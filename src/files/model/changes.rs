@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use super::file::Verdict;
+use super::file::{File, Verdict};
 use super::state::{Cause, State};
 use super::{settings, usage};
 use crate::access::{Caller, Changes, Permit};
@@ -108,6 +108,11 @@ pub(crate) fn give_up_staged(
     reason: &'static str,
 ) -> Result<Vec<Uuid>> {
     abandon(tx, staged, State::Ready, settings, Cause::new(&by.actor(), reason))
+}
+
+/// In place of the expiry that the settings gave it.
+pub(crate) fn keep_staged_until(tx: &Tx<'_>, staged: &File, until: Time) -> Result<()> {
+    tx.submit("UPDATE files SET due_at = ?2 WHERE id = ?1 AND staged", params![staged.id, until])
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ pub(crate) use self::report::{Finding, Listener};
 use super::Files;
 use super::model::{File, Holder, inventory, load};
 use super::store::{Found, Key, Place};
-use crate::db::ReadTx;
+use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Error, Result};
 use crate::{alarms, failpoint, jobs};
 
@@ -222,7 +222,7 @@ impl Run<'_, '_> {
             let page = self
                 .files
                 .db
-                .write_giving_way(move |tx: &crate::db::Tx<'_>| holder.mend(tx, cursor.as_deref(), dry_run))
+                .write_giving_way(move |tx: &Tx<'_>| holder.mend(tx, cursor.as_deref(), dry_run))
                 .await?;
             page.mended.iter().for_each(|place| self.report(Finding::Restored, place));
             page.dangling.iter().for_each(|place| self.report(Finding::Missing, place));

@@ -12,8 +12,8 @@ use crate::access::Caller;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::{
-    Batch, Chunks, Destination, File, Incoming, Rules, Slot, Slots, Writer, give_up_staged, no_such_upload,
-    the_one,
+    Batch, Chunks, Destination, File, Incoming, Rules, Slot, Slots, Writer, give_up_staged,
+    keep_staged_until, no_such_upload, the_one,
 };
 use crate::media::{Accept, FileName};
 use crate::settings::Settings;
@@ -249,7 +249,7 @@ impl Checkpoint {
             "INSERT INTO pieces (resumable_id, start, file_id) VALUES (?1, ?2, ?3)",
             params![id, received, piece.id],
         )?;
-        tx.submit("UPDATE files SET due_at = ?2 WHERE id = ?1", params![piece.id, expires_at])
+        keep_staged_until(tx, piece, expires_at)
     }
 
     /// A takeover does not stop this, or a client that retries faster than a join takes would never finish.
