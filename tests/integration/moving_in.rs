@@ -23,8 +23,14 @@ const RENAMED: [(&[u8], &str); 7] = [
     (b"odd/readme", "odd/readme (3)"),
     (b"odd/unit\\x2d.slice", "odd/unit_x2d.slice"),
 ];
-const KEPT: [&str; 8] =
-    ["README", "readme (2)", "cafe\u{301}", "Foo::Bar.3pm", "dot.", " space ", "=1+1.csv", "a; \"b\", c"];
+const KEPT: [&str; 4] = ["README", "readme (2)", "cafe\u{301}", "=1+1.csv"];
+/// Names that the area keeps, and what an export calls them so that Windows takes them.
+const RENAMED_ON_EXPORT: [(&str, &str); 4] = [
+    ("odd/Foo::Bar.3pm", "odd/Foo__Bar.3pm"),
+    ("odd/dot.", "odd/dot_"),
+    ("odd/ space ", "odd/ space_"),
+    ("odd/a; \"b\", c", "odd/a; _b_, c"),
+];
 
 on_both!(
     fn a_tree_that_is_killed_half_way_comes_in_once_and_out_the_same(d: Deployment) {
@@ -39,6 +45,10 @@ on_both!(
         for (path, in_area) in RENAMED {
             d.put(OsStr::from_bytes(path), path);
             expected.insert(in_area.to_owned(), path.to_vec());
+        }
+        for (path, exported) in RENAMED_ON_EXPORT {
+            d.put(path, path);
+            expected.insert(exported.to_owned(), path.into());
         }
         fs::create_dir_all(d.path("source/empty/inside")).unwrap();
         symlink("/etc", d.path("source/link")).unwrap();

@@ -147,6 +147,8 @@ fn what_the_scanner_cannot_take_is_refused_early_and_holds_no_quota() {
     let d = Deployment::local();
     let clamd = Clamd::start(&d, "StreamMaxLength 2M");
     let server = d.serve_with(&["--clamd", &format!("127.0.0.1:{}", clamd.port)]);
+    // A refused write makes no tenant, whose usage is read below.
+    server.key_for(T);
     let refused = |reply: Reply| {
         reply.says(413, "file_too_large", "StreamMaxLength");
         assert_eq!(server.bytes_used(), 0);
