@@ -7,7 +7,7 @@ use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
 use super::tree::Lineage;
 use super::{Allowed, Area, Areas};
 use crate::access::to;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::failpoint;
 use crate::files::{Earlier, Erased, Released};
@@ -62,6 +62,8 @@ impl Areas {
     /// Erasing a whole area also erases the files that it held earlier.
     pub async fn erase(&self, area: Area, removal: Removal) -> Result<Erased> {
         let (area, id) = (removal.permit(&area)?, self.db.new_id());
+        let (tenant, name) =
+            (area.permit.tenant(), matches!(removal, Removal::Area).then(|| area.name.clone()));
         let (back_end, early) = (area.permit.back_end()?, area.clone());
         let select = move |tx: &Tx<'_>| Ok(Plan::make(tx, &early, removal, id, true)?.files());
         let release = move |tx: &Tx<'_>| {
@@ -77,9 +79,15 @@ impl Areas {
         let next = move |tx: &Tx<'_>| {
             Ok(Purge::go_on(tx, id)?.map(|(_, cut)| cut.files()).unwrap_or_default().into())
         };
+        // Erasing an area takes over the purges that were under way in it.
+        let is_left = move |tx: &ReadTx<'_>| {
+            tx.exists(
+                "SELECT 1 FROM purges WHERE id = ?1 OR tenant_id = ?2 AND area_name = ?3",
+                params![id, tenant, name],
+            )
+        };
         for _ in 0..BATCHES {
-            match self.db.lookup(move |tx| tx.exists("SELECT 1 FROM purges WHERE id = ?1", params![id])).await
-            {
+            match self.db.lookup(is_left.clone()).await {
                 Ok(false) => return Ok(erased),
                 Ok(true)
                     if erased == Erased::Wholly && failpoint::hit("area.between_batches").await.is_ok() => {}
@@ -146,11 +154,10 @@ impl Plan {
     fn carry_out(&self, tx: &Tx<'_>) -> Result<()> {
         let Purge { tenant, area, area_name, .. } = &self.purge;
         if let Some(path) = &self.erased_path {
-            // What was binned from a folder in it that has been purged since can be told only by its path.
+            // What was binned from a folder that has left it since can be told only by its path.
             tx.submit(
                 "UPDATE entries SET binned_path = name
-                 WHERE area_id = ?1 AND binned_at IS NOT NULL AND substr(binned_path, 1, length(?2)) = ?2
-                 AND NOT EXISTS (SELECT 1 FROM entries parent WHERE parent.id = entries.parent_id)",
+                 WHERE area_id = ?1 AND binned_at IS NOT NULL AND substr(binned_path, 1, length(?2)) = ?2",
                 params![area, path],
             )?;
         }

@@ -74,6 +74,9 @@ pub(super) async fn drain(config: Config, output: Output) -> Result<Outcome> {
     output.remark(match (report.drained, report.writers_live) {
         (true, _) => "\nDrained: no marker is left and no writer is live.",
         (false, true) => "\nNot drained: a writer is live. Stop every server and run this again.",
+        (false, false) if report.unfinished > 0 => {
+            "\nNot drained: a purge is unfinished. Run `attache cleanup` first."
+        }
         (false, false) => {
             "\nNot drained: a marker could not be settled. `attache reconcile --list` names it."
         }

@@ -83,7 +83,6 @@ impl Ingest {
 }
 
 /// A source, with the proof that the caller may use it.
-#[expect(clippy::large_enum_variant, reason = "nearly all are the large one")]
 enum Found {
     Here(Readable),
     At(BackEnd, Url),

@@ -15,6 +15,8 @@ use crate::files::{BATCH, Consumed, Files, Holders, Tally, TenantErasure, usage}
 use crate::{alarms, failpoint, jobs};
 
 const NAME: &str = "cleanup";
+/// Those that change only rows are quick, so this many make a turn.
+const SMALL_BATCHES: usize = 20;
 
 /// What a round of cleanup did.
 #[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
@@ -67,8 +69,11 @@ impl Round {
 
     /// For a job that goes on with what a request began. `batch` gives 0 when nothing is left.
     pub async fn resume(&mut self, batch: fn(&Tx<'_>) -> Result<u64>) -> Result<()> {
-        if self.may_destroy().await? {
-            self.has_more |= self.db.write_at_ease(batch).await? > 0;
+        for _ in 0..SMALL_BATCHES {
+            if !self.may_destroy().await? || self.db.write_at_ease(batch).await? == 0 {
+                return Ok(());
+            }
+            self.has_more = true;
         }
         Ok(())
     }

@@ -3,16 +3,18 @@
 use serde::Serialize;
 
 use super::replicas;
-use crate::db::Db;
+use crate::db::{Db, params};
 use crate::error::Result;
 use crate::files::reconcile::{self, Options, ReconcileReport};
 use crate::files::{Files, any_live_lease};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct DrainReport {
-    /// No marker is left and no writer is live.
+    /// No marker or purge is left, and no writer is live.
     pub drained: bool,
     pub writers_live: bool,
+    /// Purges and erasures that cleanup has yet to finish. An older version never would.
+    pub unfinished: u64,
     #[serde(flatten)]
     pub counts: ReconcileReport,
 }
@@ -25,5 +27,12 @@ pub(crate) async fn run(db: &Db, files: &Files, alone: bool) -> Result<DrainRepo
     } else {
         db.read(|tx| Ok(replicas::count(tx)? > 0 || any_live_lease(tx)?)).await?
     };
-    Ok(DrainReport { drained: !writers_live && counts.failed == 0, writers_live, counts })
+    let sql = "SELECT (SELECT COUNT(*) FROM purges) + (SELECT COUNT(*) FROM erasures)";
+    let unfinished = db.read(move |tx| tx.one(sql, params![])).await?;
+    Ok(DrainReport {
+        drained: !writers_live && counts.failed + unfinished == 0,
+        writers_live,
+        unfinished,
+        counts,
+    })
 }

@@ -36,6 +36,9 @@ on_both!(
             ["secret-live", "binned", "purged"].map(|name| server.folder(&top, name));
         server.bin(&server.document(&top, "before-rename", "a"));
         server.rename(&top, "secret-new").is(200);
+        let moved = server.folder(&top, "moved");
+        server.bin(&server.document(&moved, "in-moved", "a"));
+        server.move_to(&moved, "").is(200);
         let inner = server.folder(&binned, "inner");
         for (folder, name) in [(&live, "in-live"), (&inner, "in-inner"), (&purged, "in-purged")] {
             server.bin(&server.document(folder, name, "a"));
@@ -48,7 +51,10 @@ on_both!(
         assert!(!d.everything().contains("secret-"), "{:?}", server.binned());
         let mut paths = server.binned();
         paths.sort();
-        assert_eq!(paths, ["before-rename", "binned", "in-inner", "in-live", "in-purged", "other/elsewhere"]);
+        assert_eq!(
+            paths,
+            ["before-rename", "binned", "in-inner", "in-live", "in-moved", "in-purged", "other/elsewhere"]
+        );
     }
 );
 

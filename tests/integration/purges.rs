@@ -41,6 +41,8 @@ on_both!(
             );
             server.wait();
             d.disarm("area.between_batches");
+            let drain = d.run(&["drain", "--json"]).json(3);
+            assert_eq!((&drain["drained"], &drain["unfinished"]), (&json!(false), &json!(1)));
 
             let server = d.serve();
             assert_vanished(&server, &d, &beneath);
@@ -74,7 +76,7 @@ on_both!(
         assert_vanished(&server, &d, &beneath);
         server.document("", "new", "new");
         assert_eq!(server.tree(), ["new=new"]);
-        server.delete(&format!("{A}?permanent=true"));
+        server.delete(&format!("{A}?permanent=true")).is(202);
         server.document("", "newer", "newer");
         server.cleanup();
         assert_eq!((server.tree(), d.stored().len()), (vec!["newer=newer".into()], 1));

@@ -3,7 +3,10 @@ DO $$ BEGIN
     SET LOCAL lock_timeout = '100ms';
     FOR attempt IN 1..600 LOOP
         BEGIN
-            LOCK files, record_files, tenants, usage, alarms, attachments;
+            -- Those that the application uses come last, so that it waits for no more than a moment.
+            LOCK meta, subject_epochs, tenant_keys, settings, idempotency, imported, jobs,
+                 record_types, records, areas, entries, resumables, pieces,
+                 alarms, tenants, files, record_files, usage, attachments;
             SET LOCAL lock_timeout = 0;
             RETURN;
         EXCEPTION WHEN lock_not_available THEN

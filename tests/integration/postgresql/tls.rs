@@ -247,6 +247,7 @@ fn where_it_differs_from_psql_it_checks_more_or_refuses_by_name() {
         ("postgres@localhost?sslmode=verify-ca SSL_CERT_FILE=root.crt", MISNAMED),
         ("postgres@db.test?sslrootcert=root.crt", Encrypted),
         ("postgres@db.test?sslrootcert=other.crt", UNKNOWN),
+        ("postgres@localhost?sslrootcert=root.crt", MISNAMED),
         ("postgres@db.test?sslmode=require&sslrootcert=missing", Refused("`sslrootcert`")),
         ("postgres@db.test?sslcert=missing", Refused("`sslcert`")),
         ("certified@db.test?sslcertmode=disable HOME=certified", Refused("client certificate")),

@@ -67,7 +67,7 @@ impl Tls {
             // Anyone can have a certificate from a public authority, so only the name in it proves something.
             _ if trusts_system => Mode::VerifyFull,
             Some(mode) => mode,
-            None if options.is_in_url("sslrootcert") => Mode::VerifyCa,
+            None if options.is_in_url("sslrootcert") => Mode::VerifyFull,
             None if options.get("requiressl").is_some_and(|value| value.starts_with('1')) => Mode::Require,
             None => Mode::Prefer,
         };
