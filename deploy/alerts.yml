@@ -31,3 +31,13 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The daily job {{ $labels.name }} has not run for two days.
+
+      - alert: AttacheWebhooksFailing
+        expr: >
+          sum(rate(attache_webhook_tries_total{outcome="failed"}[15m]))
+          > 0.5 * sum(rate(attache_webhook_tries_total[15m]))
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Most tries to send a webhook are failing.
+          description: GET /v1/webhooks, or a tenant's, shows each one's backlog and last error.

@@ -40,7 +40,9 @@ mod clock;
 mod db;
 mod delivery;
 mod error;
+mod events;
 mod failpoint;
+mod feed;
 mod files;
 mod http;
 mod ingest;
@@ -50,6 +52,7 @@ mod label;
 mod library;
 mod maintenance;
 mod media;
+mod outbound;
 mod page;
 mod precondition;
 mod private_directory;
@@ -63,6 +66,7 @@ mod tracking;
 mod transfer;
 mod turns;
 mod uploads;
+mod webhooks;
 
 pub use uuid::Uuid;
 

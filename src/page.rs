@@ -46,8 +46,7 @@ impl Paging {
         let Some(cursor) = self.cursor.as_deref().filter(|cursor| !cursor.is_empty()) else {
             return Ok(None);
         };
-        let key = URL_SAFE_NO_PAD.decode(cursor).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        key.map(Some).ok_or_else(|| {
+        read_cursor(cursor).map(Some).ok_or_else(|| {
             Code::Malformed
                 .because("`cursor` is not from this list. Pass the `next` of its last page.")
                 .at("cursor")
@@ -69,11 +68,19 @@ impl Paging {
         let more = cut_short || items.len() > limit;
         items.truncate(limit);
         let next = match items.last() {
-            Some(last) if more => Some(URL_SAFE_NO_PAD.encode(serde_json::to_vec(&key(last))?)),
+            Some(last) if more => Some(write_cursor(&key(last))?),
             _ => None,
         };
         Ok(Page { items, next })
     }
+}
+
+pub(crate) fn write_cursor(key: &impl Serialize) -> Result<String> {
+    Ok(URL_SAFE_NO_PAD.encode(serde_json::to_vec(key)?))
+}
+
+pub(crate) fn read_cursor<K: DeserializeOwned>(cursor: &str) -> Option<K> {
+    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()
 }
 
 impl<T> Page<T> {

@@ -7,7 +7,7 @@
 
 mod properties;
 
-#[path = "../../src/ingest/url_import/address.rs"]
+#[path = "../../src/outbound/address.rs"]
 mod address;
 #[path = "../../src/clock.rs"]
 mod clock;

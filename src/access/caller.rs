@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::credential::{Credential, Power, Principal};
+use super::credential::{ADMIN, Credential, Power, Principal};
 use super::owner::Owner;
 use super::right::Right;
 use super::signer::Signer;
@@ -50,6 +50,7 @@ struct Visit {
     principal: Principal,
     /// `None` if it does not exist or is being erased: then everything reads as empty.
     tenant: Option<Tenant>,
+    name: String,
     url: String,
     signer: Option<Signer>,
 }
@@ -63,7 +64,8 @@ impl Caller {
         Self(Arc::new(Visit {
             principal,
             tenant,
-            url: format!("{base_url}/v1/tenants/{}", label::encode(name)),
+            name: name.to_owned(),
+            url: tenant_url(base_url, name),
             signer: None,
         }))
     }
@@ -92,6 +94,14 @@ impl Caller {
         }
     }
 
+    pub fn tenant_name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn audits_downloads(&self) -> bool {
+        self.0.tenant.as_ref().is_some_and(|tenant| tenant.audits_downloads)
+    }
+
     pub fn tenant_url(&self) -> &str {
         &self.0.url
     }
@@ -117,14 +127,18 @@ impl Caller {
         self.0.principal.subject.as_deref()
     }
 
-    /// How a file's history names this caller.
+    /// How a file's history and the events name this caller. A link goes by whoever made it.
     pub fn actor(&self) -> String {
-        match (self.subject(), self.credential()) {
-            (Some(subject), _) => subject.to_owned(),
-            (None, Credential::Admin) => "admin".to_owned(),
-            (None, Credential::Key(_, id)) => format!("key {id}"),
-            (None, Credential::Token(_, claims) | Credential::Link(_, claims)) => claims.subject.clone(),
-        }
+        let key = match (self.subject(), self.credential()) {
+            (Some(subject), _) => return subject.to_owned(),
+            (None, Credential::Admin) => None,
+            (None, Credential::Key(_, id)) => Some(*id),
+            (None, Credential::Token(_, claims) | Credential::Link(_, claims)) => match &*claims.subject {
+                "" => claims.key,
+                subject => return subject.to_owned(),
+            },
+        };
+        key.map_or_else(|| ADMIN.to_owned(), |id| format!("key {id}"))
     }
 
     /// The most that one file may weigh under this credential.
@@ -186,6 +200,15 @@ impl Caller {
         if next.is_empty() { Err(Error::not_found()) } else { Ok(Reach::Only(next)) }
     }
 
+    /// The one holder that a token's whole scope lies in, if there is one.
+    pub fn only_holder(&self) -> Option<String> {
+        let Power::Only(claims) = self.power() else { return None };
+        let holder_of =
+            |scope: &String| Owner::parse(&scope.splitn(4, '/').take(3).collect::<Vec<_>>().join("/"));
+        let owner = holder_of(claims.scope.first()?)?;
+        claims.scope.iter().all(|scope| holder_of(scope).as_ref() == Some(&owner)).then(|| owner.holder())
+    }
+
     pub(super) fn credential(&self) -> &Credential {
         &self.0.principal.credential
     }
@@ -193,6 +216,10 @@ impl Caller {
     pub(super) fn power(&self) -> Power<'_> {
         self.credential().power()
     }
+}
+
+pub(crate) fn tenant_url(base_url: &str, name: &str) -> String {
+    format!("{base_url}/v1/tenants/{}", label::encode(name))
 }
 
 /// A caller with the admin key or the tenant's own key.

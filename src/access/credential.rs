@@ -49,6 +49,9 @@ pub(super) struct Claims {
     /// In a link: the one file that it may serve.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Uuid>,
+    /// In a link to a file by its id: the entry that had it, so that the link ends on a replace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Uuid>,
 }
 
 #[derive(Debug, Clone)]
@@ -60,12 +63,26 @@ pub(crate) struct Principal {
 
 /// Proof that the request carries the admin key.
 #[derive(Debug)]
-pub(crate) struct Admin(());
+pub(crate) struct Admin(Option<String>);
+
+/// The actor who has the admin key and names no subject.
+pub(super) const ADMIN: &str = "admin";
+
+impl Admin {
+    /// For a command. Whoever can open the database needs no key.
+    pub fn operator() -> Self {
+        Self(None)
+    }
+
+    pub fn actor(&self) -> String {
+        self.0.as_deref().unwrap_or(ADMIN).to_owned()
+    }
+}
 
 impl Principal {
     pub fn admin(&self) -> Result<Admin> {
         match self.credential {
-            Credential::Admin => Ok(Admin(())),
+            Credential::Admin => Ok(Admin(self.subject.clone())),
             Credential::Key(..) | Credential::Token(..) | Credential::Link(..) => {
                 Err(Code::Forbidden.because("This needs the admin key."))
             }

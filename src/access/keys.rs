@@ -8,6 +8,7 @@ use super::{Admin, BackEnd, random_secret, unknown_credential};
 use crate::clock::Time;
 use crate::db::{Db, params};
 use crate::error::{Error, Result};
+use crate::events::{Event, EventType, Facts, KeyFacts};
 use crate::label;
 use crate::page::{Page, Paging};
 use crate::tenants::{self, Tenant};
@@ -53,7 +54,7 @@ pub(crate) async fn create(
     NewKey { name }: NewKey,
 ) -> Result<TenantKey> {
     name.as_deref().map(|name| label::check_id("name", name)).transpose()?;
-    let (tenant, secret) = (caller.tenant(), format!("{PREFIX}{}", random_secret()?));
+    let (tenant, actor, secret) = (caller.tenant(), caller.actor(), format!("{PREFIX}{}", random_secret()?));
     db.write(move |tx| {
         tenants::write_in(tx, tenant)?;
         let id = tx.new_id();
@@ -61,6 +62,7 @@ pub(crate) async fn create(
             "INSERT INTO tenant_keys (id, tenant_id, hash, name, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
             params![id, tenant, hash(&secret), name, tx.now],
         )?;
+        key_event(id, name.clone()).write(tx, EventType::KeyCreated, tenant, &actor)?;
         Ok(TenantKey { id, name, created_at: tx.now, key: Some(secret) })
     })
     .await
@@ -81,10 +83,15 @@ pub(crate) async fn list(db: &Db, caller: &BackEnd, paging: Paging) -> Result<Pa
 
 /// The tokens that the key made end with it.
 pub(crate) async fn revoke(db: &Db, caller: &BackEnd, key: Uuid) -> Result<()> {
-    let tenant = caller.tenant();
-    let revoke = "DELETE FROM tenant_keys WHERE tenant_id = ?1 AND id = ?2";
-    match db.write(move |tx| tx.execute(revoke, params![tenant, key])).await? {
-        0 => Err(Error::not_found()),
-        _ => Ok(()),
-    }
+    let (tenant, actor) = (caller.tenant(), caller.actor());
+    db.write(move |tx| {
+        let revoke = "DELETE FROM tenant_keys WHERE tenant_id = ?1 AND id = ?2 RETURNING name";
+        let name = tx.returning(revoke, params![tenant, key])?.pop().ok_or_else(Error::not_found)?;
+        key_event(key, name).write(tx, EventType::KeyRevoked, tenant, &actor)
+    })
+    .await
+}
+
+fn key_event(id: Uuid, name: Option<String>) -> Event<'static> {
+    Facts { key: Some(KeyFacts { id, name }), ..Facts::default() }.into()
 }

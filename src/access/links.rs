@@ -5,13 +5,16 @@
 
 use std::time::Duration;
 
-use super::caller::Caller;
+use uuid::Uuid;
+
+use super::caller::{BackEnd, Caller};
 use super::credential::{Claims, Credential, Power, Principal};
 use super::right::Right;
-use super::signer::{PARAMETER, Signer, canonical};
+use super::signer::{Link, PARAMETER, Signer, canonical};
 use super::{Access, unknown_credential};
 use crate::clock::{DAY, HOUR, Time};
 use crate::error::{Code, Result};
+use crate::events::LinkFacts;
 
 impl Access {
     /// Without `ttl_seconds`, links last one to two hours and stay the same for one, so that they can be cached.
@@ -42,5 +45,31 @@ impl Access {
         let claims = self.seal.open(proof, &canonical(url)?).ok_or_else(unknown_credential)?;
         let (claims, tenant) = self.verify_claims(claims).await?;
         Ok(Some(Principal { credential: Credential::Link(tenant, claims), subject: None }))
+    }
+}
+
+impl Signer {
+    /// For a file by its id alone. `ending` is `content` or `thumbnail`, with any query.
+    pub fn sign_file(&self, by: &BackEnd, file: Uuid, entry: Option<Uuid>, ending: &str) -> Result<Link> {
+        let claims = Claims { file: Some(file), entry, scope: Vec::new(), ..self.claims.clone() };
+        self.seal(claims, &format!("{}/files/{file}/{ending}", by.tenant_url()))
+    }
+}
+
+impl Caller {
+    /// What a download's event says of the link that it came through.
+    pub fn link_facts(&self) -> Result<Option<LinkFacts>> {
+        let Credential::Link(_, claims) = self.credential() else { return Ok(None) };
+        let id = format!("{:.16}", blake3::hash(&serde_json::to_vec(claims)?).to_hex());
+        Ok(Some(LinkFacts { id, made_by: self.actor(), expires_at: Time(claims.expires) }))
+    }
+
+    /// Whether it is a link to this file, made while the file was in this entry or in none.
+    pub fn is_link_to(&self, file: Uuid, entry: Option<Uuid>) -> bool {
+        matches!(self.credential(), Credential::Link(_, claims) if (claims.file, claims.entry) == (Some(file), entry))
+    }
+
+    pub fn is_link(&self) -> bool {
+        matches!(self.credential(), Credential::Link(..))
     }
 }

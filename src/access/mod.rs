@@ -22,7 +22,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach};
+pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach, tenant_url};
 use self::credential::Credential;
 pub(crate) use self::credential::{Admin, Principal};
 pub(crate) use self::owner::Owner;
@@ -147,10 +147,12 @@ pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
     )
 }
 
+pub(crate) fn random_bytes() -> Result<[u8; 32]> {
+    Ok(ring::rand::generate(&ring::rand::SystemRandom::new()).map_err(Error::internal)?.expose())
+}
+
 pub(crate) fn random_secret() -> Result<String> {
-    let random =
-        ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new()).map_err(Error::internal)?;
-    Ok(URL_SAFE_NO_PAD.encode(random.expose()))
+    Ok(URL_SAFE_NO_PAD.encode(random_bytes()?))
 }
 
 fn unknown_credential() -> Error {

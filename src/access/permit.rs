@@ -9,7 +9,9 @@ use super::caller::{Caller, Reach};
 use super::owner::Owner;
 use super::right::{Changes, Needs, Right, to};
 use super::signer::{Link, Signer};
+use crate::db::Tx;
 use crate::error::{Error, Result};
+use crate::events::{Event, EventType};
 
 /// Proof that a caller has the right `R` on one owner, or on some of its fields.
 #[derive(Debug, Clone)]
@@ -47,6 +49,11 @@ impl<R: Changes> Permit<R> {
 }
 
 impl InScope {
+    /// Writes the event as this caller's, about this owner.
+    pub fn tell(&self, tx: &Tx<'_>, kind: EventType, event: Event<'_>) -> Result<()> {
+        Event { holder: Some(&self.holder), ..event }.write(tx, kind, self.tenant(), &self.actor())
+    }
+
     pub fn holder(&self) -> &str {
         &self.holder
     }

@@ -15,7 +15,7 @@ pub(super) const PARAMETER: &str = "link=";
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Link {
     pub url: String,
-    expires_at: Time,
+    pub expires_at: Time,
 }
 
 /// Makes links in one caller's name.
@@ -34,6 +34,10 @@ impl Signer {
             inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         claims.scope.retain(|scope| within(scope, holder) || within(holder, scope));
+        self.seal(claims, url)
+    }
+
+    pub(super) fn seal(&self, claims: Claims, url: &str) -> Result<Link> {
         let proof = self.seal.close(&claims, &canonical(url.strip_prefix(&self.base_url).unwrap_or(url))?)?;
         Ok(Link {
             url: format!("{url}{}{PARAMETER}{proof}", if url.contains('?') { '&' } else { '?' }),

@@ -80,6 +80,7 @@ impl Access {
                 can: Vec::new(),
                 max_bytes: None,
                 file: None,
+                entry: None,
             })
         };
         self.db.read(read).await
@@ -118,6 +119,21 @@ impl Access {
                 _ => Err(unknown_credential()),
             })
             .await
+    }
+}
+
+impl Caller {
+    /// For a request that has waited: it refuses a credential that has ended meanwhile.
+    pub fn confirm(&self, tx: &ReadTx<'_>) -> Result<()> {
+        let stands = match self.credential() {
+            Credential::Admin => true,
+            Credential::Key(tenant, key) => epochs(tx, tenant.id, "", Some(*key))?.is_some(),
+            Credential::Token(_, claims) | Credential::Link(_, claims) => {
+                let present = epochs(tx, claims.tenant, &claims.subject, claims.key)?;
+                Time(claims.expires) > tx.now && present.is_some_and(|(_, epochs)| epochs == claims.epochs)
+            }
+        };
+        if stands { Ok(()) } else { Err(unknown_credential()) }
     }
 }
 

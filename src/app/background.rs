@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -17,6 +18,7 @@ use crate::maintenance::cleanup::{CleanupReport, Round};
 use crate::maintenance::replicas::{self, HEARTBEAT};
 
 const PARTING: Duration = Duration::from_secs(2);
+const RESTART: Duration = Duration::from_secs(1);
 const FIRST_INSPECTION: Duration = Duration::from_secs(20);
 
 impl Attache {
@@ -55,7 +57,8 @@ impl Attache {
 
     /// One round. A job that fails sits out the rest of it, and the first failure is the result.
     pub async fn cleanup(&self) -> Result<CleanupReport> {
-        let mut round = Round::new(self.db.clone(), self.files.clone(), self.holders.clone());
+        let mut round =
+            Round::new(self.db.clone(), self.files.clone(), self.holders.clone(), self.feed.clone());
         let mut failed = BTreeMap::new();
         while round.next_pass() {
             for (index, (name, when)) in JOBS.iter().enumerate() {
@@ -89,6 +92,15 @@ impl Attache {
                     HEARTBEAT
                 }
                 (When::Watch(run), _) => return run(self).await,
+                (When::Service(run), _) => {
+                    let (mut service, replica) = (run(self), Some(self.replica));
+                    // It never succeeds, so it counts as well for as long as it keeps going.
+                    let a_while = async { timeout(HEARTBEAT, &mut service).await.unwrap_or(Ok(())) };
+                    if attempt(db, name, replica, a_while.boxed()).await.is_ok() {
+                        let _ = attempt(db, name, replica, service).await;
+                    }
+                    RESTART
+                }
                 (When::Every(span, run), Some(interval)) => {
                     let job = async {
                         match attempt(db, name, None, run(self)).await {

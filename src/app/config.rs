@@ -1,6 +1,6 @@
 //! How a deployment is set up.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ pub(crate) struct Config {
     pub public_url: Option<String>,
     pub cors_origins: Vec<String>,
     pub import_allow: Vec<IpNet>,
+    pub webhook_allow: Vec<IpNet>,
+    pub sends_webhooks: bool,
     pub clamd: Option<Clamd>,
     pub s3_instance_credentials: bool,
     /// The largest file, in bytes, whose whole download is checked against its hash.
@@ -40,6 +42,8 @@ impl Default for Config {
             public_url: None,
             cors_origins: Vec::new(),
             import_allow: Vec::new(),
+            webhook_allow: Vec::new(),
+            sends_webhooks: true,
             clamd: None,
             s3_instance_credentials: false,
             check_downloads_up_to: u64::MAX,
@@ -99,4 +103,12 @@ impl StoreLocation {
             }
         }
     }
+}
+
+/// A range, or one address.
+pub(crate) fn parse_range(text: &str) -> Result<IpNet> {
+    let range = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+    range.map_err(|_| {
+        Code::Misconfigured.because(format!("`{text}` is no range of addresses. Write one like 10.1.0.0/16."))
+    })
 }

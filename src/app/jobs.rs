@@ -15,7 +15,7 @@ use crate::files::reconcile::{self, Options};
 use crate::files::{self, idempotency};
 use crate::maintenance::cleanup::Round;
 use crate::maintenance::replicas;
-use crate::uploads;
+use crate::{feed, uploads, webhooks};
 
 type Outcome<'a> = BoxFuture<'a, Result<()>>;
 
@@ -24,6 +24,8 @@ pub(super) enum When {
     Heartbeat(fn(&Attache) -> Outcome<'_>),
     /// The same, but it never ends: it keeps its own time, and its own alarm.
     Watch(fn(&Attache) -> BoxFuture<'_, ()>),
+    /// The same, but an error ends it, and it is started again.
+    Service(fn(&Attache) -> Outcome<'_>),
     /// In every process, in each pass of a round of cleanup, in the order below. It does one batch.
     Cleanup(fn(&mut Round) -> Outcome<'_>),
     /// In one process at a time, when this long has passed since it last succeeded. The `bool` is whether
@@ -37,6 +39,8 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("renew-leases", When::Heartbeat(|app| app.files.renew_leases().boxed())),
     ("check-store", When::Watch(|app| store_watch::keep_checking(app).boxed())),
     ("inspect-store", When::Watch(|app| store_watch::keep_inspecting(app).boxed())),
+    ("watch-events", When::Service(|app| app.feed.watch().boxed())),
+    ("send-webhooks", When::Service(|app| send_webhooks(app).boxed())),
     ("forget-replicas", When::Cleanup(|round| round.forget(replicas::forget_dead).boxed())),
     ("inspect-holders", When::Cleanup(|round| round.inspect_holders().boxed())),
     ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
@@ -48,6 +52,13 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
     ("forget-answers", When::Cleanup(|round| round.forget(idempotency::forget_old).boxed())),
     ("forget-uploads", When::Cleanup(|round| round.forget(uploads::forget_expired).boxed())),
+    ("number-events", When::Cleanup(|round| round.number_events().boxed())),
+    ("forget-events", When::Cleanup(|round| round.resume(feed::forget::old_events).boxed())),
+    ("forget-viewings", When::Cleanup(|round| round.forget(files::audit::forget_viewings).boxed())),
+    (
+        "review-webhooks",
+        When::Cleanup(|round| round.forget(|tx| webhooks::upkeep::review(tx).map(|()| 0)).boxed()),
+    ),
     ("empty-log", When::Cleanup(|round| round.empty_log().boxed())),
     (retention::JOB, When::Every(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
     (reconcile::JOB, When::Every(between_reconciliations, |app| reconcile(app).boxed())),
@@ -58,6 +69,10 @@ async fn beat(app: &Attache) -> Result<()> {
     app.db
         .write_unsynced(move |tx| replicas::beat(tx, replica).and_then(|()| store_watch::forget_the_gone(tx)))
         .await
+}
+
+async fn send_webhooks(app: &Attache) -> Result<()> {
+    if app.config.sends_webhooks { app.webhooks.deliver().await } else { std::future::pending().await }
 }
 
 /// A disk was reconciled before the server began to answer. A bucket lists too slowly for that.

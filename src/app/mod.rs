@@ -26,6 +26,8 @@ use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect, Tx};
 use crate::delivery::Thumbnails;
 use crate::error::{Code, Result};
+use crate::events::{Event, EventType, Facts};
+use crate::feed::{self, Feed};
 use crate::files::reconcile::{self, Listener, Options, ReconcileReport};
 use crate::files::{self, Files, Holder, Holders, Scanner, Storage};
 use crate::ingest::Ingest;
@@ -35,6 +37,7 @@ use crate::settings::{DEPLOYMENT, Registry};
 use crate::tenants;
 use crate::tracking::{ColumnHolder, Tracking};
 use crate::uploads::Uploads;
+use crate::webhooks::{self, Webhooks};
 
 #[derive(Clone)]
 pub(crate) struct Attache {
@@ -47,6 +50,8 @@ pub(crate) struct Attache {
     pub records: Records,
     pub areas: Areas,
     pub tracking: Tracking,
+    pub feed: Feed,
+    pub webhooks: Webhooks,
     pub settings: Registry,
     pub limits: Limits,
     /// Work that a graceful stop waits for.
@@ -78,7 +83,11 @@ impl Attache {
         let limits = Limits::default();
         limits.load(&db).await?;
         let ingest = Ingest::new(db.clone(), files.clone(), &config.import_allow);
+        let feed =
+            Feed::new(db.clone(), webhooks::queue::add_new, config.public_url.as_deref().unwrap_or_default());
         Ok(Self {
+            webhooks: Webhooks::new(db.clone(), feed.clone(), &config.webhook_allow),
+            feed,
             config: Arc::new(config),
             uploads: Uploads::new(db.clone(), files.clone()),
             thumbnails: Thumbnails::new(files.clone()),
@@ -91,6 +100,7 @@ impl Attache {
                     &files::settings::ALL,
                     &[&records::FILES_PER_RECORD],
                     &limits::SETTINGS,
+                    &[&feed::forget::RETENTION_DAYS, &files::audit::DOWNLOADS],
                 ]
                 .concat(),
             ),
@@ -130,11 +140,25 @@ impl Attache {
     }
 
     /// `tenant` may be `DEPLOYMENT`. Other replicas take up new limits with their next heartbeat.
-    pub async fn change_settings(&self, _: &Admin, tenant: Uuid, changes: Map<String, Value>) -> Result<()> {
-        let registry = self.settings.clone();
+    pub async fn change_settings(
+        &self,
+        admin: &Admin,
+        tenant: Uuid,
+        changes: Map<String, Value>,
+    ) -> Result<()> {
+        let (registry, actor) = (self.settings.clone(), admin.actor());
         let change = move |tx: &Tx<'_>| {
             (tenant != DEPLOYMENT).then(|| tenants::write_in(tx, tenant)).transpose()?;
-            registry.apply(tx, tenant, &changes)
+            registry.apply(tx, tenant, &changes)?;
+            if changes.is_empty() {
+                return Ok(());
+            }
+            Event::from(Facts { settings: Some(changes), ..Facts::default() }).write(
+                tx,
+                EventType::SettingsUpdated,
+                tenant,
+                &actor,
+            )
         };
         self.db.write(change).await?;
         self.limits.load(&self.db).await

@@ -13,6 +13,7 @@ use crate::access::to;
 use crate::clock::DAY;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Error, Result};
+use crate::events::EventType;
 use crate::failpoint;
 use crate::page::{Page, Paging};
 use crate::settings::Settings;
@@ -37,7 +38,8 @@ impl Areas {
                 by: area.permit.actor(),
                 path: folder.path_to(&entry.name),
             });
-            tree.update(&mut entry)
+            tree.update(&mut entry)?;
+            tree.tell(EventType::EntryBinned, entry.event(None))
         };
         self.db.write(bin).await
     }
@@ -48,7 +50,8 @@ impl Areas {
         failpoint::hit("area.before_restore").await?;
         let restore = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
-            let (mut entry, _) = tree.in_bin(id)?.split()?;
+            let (before, _) = tree.in_bin(id)?.split()?;
+            let mut entry = before.clone();
             let home = entry.parent.map(|parent| tree.lineage(parent)).transpose()?.flatten();
             // Its folder may also have moved so deep since that it no longer fits there.
             let room = MAX_DEPTH.saturating_sub(tree.height(&entry)?);
@@ -59,6 +62,7 @@ impl Areas {
             (entry.name, entry.parent, entry.binned) =
                 (tree.free_name(parent, &entry.name, entry.kind)?, parent, None);
             tree.update(&mut entry)?;
+            tree.tell(EventType::EntryRestored, entry.event_since(&before))?;
             Ok(Restored { entry: entry.view(&area.permit), restored_to_root })
         };
         self.db.write(restore).await

@@ -10,6 +10,7 @@ use super::{Area, Areas, EntryView};
 use crate::access::to;
 use crate::db::Tx;
 use crate::error::{Code, Result};
+use crate::events::EventType;
 use crate::failpoint;
 use crate::media::FileName;
 
@@ -56,7 +57,8 @@ impl Areas {
         failpoint::hit("area.before_change").await?;
         let apply = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
-            let (mut entry, _) = tree.live(id)?.split()?;
+            let (before, _) = tree.live(id)?.split()?;
+            let mut entry = before.clone();
             if let Some(parent) = change.parent {
                 let destination = tree.folder(parent)?;
                 if destination.0.iter().any(|above| above.id == id) {
@@ -75,6 +77,7 @@ impl Areas {
             }
             entry.updated_at = tx.now;
             tree.update(&mut entry)?;
+            tree.tell(EventType::EntryUpdated, entry.event_since(&before))?;
             Ok(entry.view(&area.permit))
         };
         self.db.write(apply).await

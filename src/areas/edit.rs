@@ -7,9 +7,10 @@ use uuid::Uuid;
 use super::Allowed;
 use super::entry::{Binned, Entry, EntryKind};
 use super::tree::Tree;
-use crate::access::{Changes, MayChange, to};
+use crate::access::{Changes, InScope, MayChange, to};
 use crate::db::{Tx, params};
 use crate::error::Result;
+use crate::events::{Event, EventType};
 use crate::files::{self, File};
 use crate::media::FileName;
 use crate::media::name::folded;
@@ -17,6 +18,7 @@ use crate::tenants;
 
 pub(super) struct Edit<'a> {
     pub tx: &'a Tx<'a>,
+    permit: &'a InScope,
     proof: MayChange,
     tree: Tree<'a>,
 }
@@ -35,25 +37,25 @@ impl<'a> Deref for Edit<'a> {
 
 impl<'a> Edit<'a> {
     /// Changes to the shape of one tree take turns. That is what keeps two moves from making a cycle.
-    pub fn lock(tx: &'a Tx<'a>, area: &Allowed<impl Changes>) -> Result<Self> {
+    pub fn lock(tx: &'a Tx<'a>, area: &'a Allowed<impl Changes>) -> Result<Self> {
         tx.lock(&lock_name(area.permit.tenant(), &area.name))?;
-        Ok(Self { tx, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
+        Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
     }
 
     /// Makes the area if it is new. Only `lock` waits for it, so uploads to different folders run side by side.
-    pub fn lock_to_add(tx: &'a Tx<'a>, area: &Allowed<to::Write>) -> Result<Self> {
+    pub fn lock_to_add(tx: &'a Tx<'a>, area: &'a Allowed<to::Write>) -> Result<Self> {
         let tenant = area.permit.tenant();
         tenants::write_in(tx, tenant)?;
         tx.lock_shared(&lock_name(tenant, &area.name))?;
         let tree = Tree::read(tx, area)?;
         if !tree.id.is_max() {
-            return Ok(Self { tx, proof: area.permit.may_change(), tree });
+            return Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree });
         }
         tx.submit(
             "INSERT INTO areas (id, tenant_id, name) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
             params![tx.new_id(), tenant, area.name],
         )?;
-        Ok(Self { tx, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
+        Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
     }
 
     /// After `lock_to_add`, call it before looking at a folder's names. Take folders from the top down.
@@ -90,6 +92,10 @@ impl<'a> Edit<'a> {
                     bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
         )?;
         self.name_its_file(&mut entry)?;
+        // What starts in the bin is replaced content, which `entry.replaced` tells of.
+        if entry.binned.is_none() {
+            self.tell(EventType::EntryCreated, entry.event(None))?;
+        }
         Ok(entry)
     }
 
@@ -104,6 +110,10 @@ impl<'a> Edit<'a> {
                     bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
         )?;
         self.name_its_file(entry)
+    }
+
+    pub fn tell(&self, kind: EventType, event: Event<'_>) -> Result<()> {
+        self.permit.tell(self.tx, kind, event)
     }
 
     /// A download takes its name from the file.

@@ -6,8 +6,9 @@ use uuid::Uuid;
 
 use crate::access::InScope;
 use crate::clock::Time;
-use crate::db::{FromRow, Row, text_enum};
+use crate::db::{FromRow, ReadTx, Row, params, text_enum};
 use crate::error::Result;
+use crate::events::{EntryFacts, Event, Facts, Previous};
 use crate::files::{self, File, FileView};
 
 text_enum! {
@@ -47,6 +48,10 @@ pub(super) fn select() -> String {
                 e.binned_at, e.binned_by, e.binned_path, {} FROM entries e LEFT JOIN files f ON f.id = e.file_id",
         files::COLUMNS
     )
+}
+
+pub(super) fn load(tx: &ReadTx<'_>, ids: &[Uuid]) -> Result<Vec<Entry>> {
+    tx.all(&format!("{} WHERE e.id IN rarray(?1)", select()), params![ids])
 }
 
 impl FromRow for Entry {
@@ -116,6 +121,29 @@ impl EntryView {
 impl Entry {
     pub fn size(&self) -> u64 {
         self.file.as_ref().map_or(0, |file| file.size)
+    }
+
+    pub fn facts(&self) -> EntryFacts {
+        let Self { id, parent, created_at, updated_at, .. } = *self;
+        EntryFacts { id, is_folder: self.kind == EntryKind::Folder, parent, created_at, updated_at }
+    }
+
+    /// An event about it as it is now.
+    pub fn event(&self, previous: Option<Previous>) -> Event<'_> {
+        let facts = Facts { entry: Some(self.facts()), previous, ..Facts::default() };
+        let subject = self.file.as_ref().map_or(self.id, |file| file.id);
+        Event { subject: Some(subject), name: Some(&self.name), ..facts.into() }
+    }
+
+    /// The same after a rename or a move.
+    pub fn event_since<'a>(&'a self, before: &'a Self) -> Event<'a> {
+        if (&self.name, self.parent) == (&before.name, before.parent) {
+            return self.event(None);
+        }
+        Event {
+            previous_name: Some(&before.name),
+            ..self.event(Some(Previous::Folder { parent: before.parent }))
+        }
     }
 
     pub fn view(&self, permit: &InScope) -> EntryView {

@@ -2,10 +2,12 @@
 
 use uuid::Uuid;
 
+use super::entry::{self, Entry};
 use super::tree::Tree;
 use crate::access::Owner;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
+use crate::events::EntryFacts;
 use crate::files::{BATCH, Holder, Reference, References};
 
 pub(crate) struct AreaHolder;
@@ -29,6 +31,12 @@ impl Holder for AreaHolder {
         };
         let lineage = Tree::with_id(tx, id)?.map(|tree| tree.lineage(entry)).transpose()?.flatten();
         Ok(lineage.is_none_or(|lineage| lineage.binned().is_some()))
+    }
+
+    fn entries_of(&self, tx: &ReadTx<'_>, files: &[Uuid]) -> Result<Vec<(Uuid, EntryFacts)>> {
+        let sql = format!("{} WHERE e.file_id IN rarray(?1) AND e.file_id IS NOT NULL", entry::select());
+        let entries: Vec<Entry> = tx.all(&sql, params![files])?;
+        Ok(entries.iter().filter_map(|entry| Some((entry.file.as_ref()?.id, entry.facts()))).collect())
     }
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {

@@ -6,9 +6,12 @@
 use uuid::Uuid;
 
 use super::edit::lock_name;
+use super::entry;
+use crate::access::Owner;
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
+use crate::events::{self, Event, EventType};
 use crate::files;
 
 /// Other writes may wait for a batch.
@@ -51,6 +54,8 @@ impl FromRow for Purge {
 #[derive(Default)]
 pub(super) struct Cut {
     pub nodes: Vec<Node>,
+    /// Those that go in their own right and not with a folder. Each has an event.
+    tops: Vec<Uuid>,
     /// Folders that this batch was the last for, and those that still have entries after it.
     emptied: Vec<Uuid>,
     unfinished: Vec<Uuid>,
@@ -82,6 +87,7 @@ impl Purge {
         }
         cut.nodes.extend(self.next_of_area(tx)?);
         if self.kind != Kind::Area {
+            cut.tops.extend(cut.nodes.iter().map(|(id, _)| *id));
             open.extend(folders(&cut.nodes));
         }
         while !open.is_empty()
@@ -102,7 +108,9 @@ impl Purge {
             let ids: Vec<Uuid> = cut.nodes.iter().map(|(id, _)| *id).collect();
             let sql =
                 "SELECT id, file_id FROM entries WHERE version_of IN rarray(?1) AND version_of IS NOT NULL";
-            cut.nodes.extend(tx.all::<Node>(sql, params![ids])?);
+            let versions: Vec<Node> = tx.all(sql, params![ids])?;
+            cut.tops.extend(versions.iter().map(|(id, _)| *id));
+            cut.nodes.extend(versions);
         }
         Ok(cut)
     }
@@ -124,6 +132,14 @@ impl Purge {
 
     /// Drops the references, and notes what is left. It changes no file's state.
     pub fn delete(&self, tx: &Tx<'_>, cut: &Cut) -> Result<()> {
+        let holder = Owner::Area(self.area_name.clone()).holder();
+        for top in entry::load(tx, &cut.tops)? {
+            let event = Event { holder: Some(&holder), ..top.event(None) };
+            event.write(tx, EventType::EntryPurged, self.tenant, &self.actor)?;
+        }
+        if self.erases {
+            events::names::forget(tx, &folders(&cut.nodes))?;
+        }
         if self.erases && self.kind == Kind::Entries {
             forget_names_of(tx, &folders(&cut.nodes))?;
         }

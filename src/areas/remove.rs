@@ -6,9 +6,10 @@ use super::edit::Edit;
 use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
 use super::tree::Lineage;
 use super::{Allowed, Area, Areas};
-use crate::access::to;
+use crate::access::{InScope, to};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
+use crate::events::{self, Event, EventType};
 use crate::failpoint;
 use crate::files::{Earlier, Erased, Released};
 
@@ -45,7 +46,7 @@ impl Areas {
         failpoint::hit("area.before_purge").await?;
         let first = move |tx: &Tx<'_>| {
             let plan = Plan::make(tx, &area, removal, id, false)?;
-            plan.carry_out(tx)?;
+            plan.carry_out(tx, &area.permit)?;
             plan.purge.let_go(tx, &plan.cut).map(|()| plan.cut.is_last)
         };
         let mut is_done = self.db.write(first).await?;
@@ -68,7 +69,7 @@ impl Areas {
         let select = move |tx: &Tx<'_>| Ok(Plan::make(tx, &early, removal, id, true)?.files());
         let release = move |tx: &Tx<'_>| {
             let plan = Plan::make(tx, &area, removal, id, true)?;
-            plan.carry_out(tx)?;
+            plan.carry_out(tx, &area.permit)?;
             let has_all_earlier =
                 plan.earlier.as_ref().map_or(Ok(true), |it| it.leave_rest_to_cleanup(tx, &area.permit))?;
             Ok(Released { files: plan.files(), is_all: has_all_earlier })
@@ -151,7 +152,7 @@ impl Plan {
             .collect()
     }
 
-    fn carry_out(&self, tx: &Tx<'_>) -> Result<()> {
+    fn carry_out(&self, tx: &Tx<'_>, permit: &InScope) -> Result<()> {
         let Purge { tenant, area, area_name, .. } = &self.purge;
         if let Some(path) = &self.erased_path {
             // What was binned from a folder that has left it since can be told only by its path.
@@ -161,10 +162,12 @@ impl Plan {
                 params![area, path],
             )?;
         }
-        if self.purge.kind == Kind::Area {
+        if self.purge.kind == Kind::Area && !area.is_max() {
             tx.submit("DELETE FROM areas WHERE id = ?1", params![area])?;
+            permit.tell(tx, EventType::AreaRemoved, Event::default())?;
         }
         if self.earlier.is_some() {
+            events::names::forget_folders(tx, *tenant, permit.holder())?;
             // Their files are still attached, so they are not among the earlier ones.
             let sql = "UPDATE purges SET erases = TRUE WHERE tenant_id = ?1 AND area_name = ?2";
             tx.submit(sql, params![tenant, area_name])?;

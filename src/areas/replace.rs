@@ -9,6 +9,7 @@ use super::{Allowed, Area, Areas, rules};
 use crate::access::to;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
+use crate::events::{EventType, Previous};
 use crate::files::{
     self, Destination, File, IdempotencyKey, Incoming, OneFile, Slot, Slots, Writer, Written, the_one,
 };
@@ -91,5 +92,7 @@ pub(super) fn replace(
     let binned = Binned { at: tree.binning_time(), by: actor.to_owned(), path: folder.path_to(&entry.name) };
     let version = tree.insert(entry.parent, entry.name.clone(), old, Some(binned))?;
     tree.tx.execute("UPDATE entries SET version_of = ?2 WHERE id = ?1", params![version.id, entry.id])?;
+    let previous = version.file.map(|old| Previous::Content { file: old.id, binned_as: version.id });
+    tree.tell(EventType::EntryReplaced, entry.event(previous))?;
     Ok(entry)
 }

@@ -92,8 +92,7 @@ impl<'a> Tree<'a> {
         if above.is_empty() {
             return Ok(None);
         }
-        let mut entries: Vec<Entry> =
-            self.tx.all(&format!("{} WHERE e.id IN rarray(?1)", entry::select()), params![above])?;
+        let mut entries = entry::load(self.tx, &above)?;
         entries.sort_by_key(|entry| above.iter().position(|id| *id == entry.id));
         // Otherwise it is in a folder that has been purged, or was in a bin that has been emptied.
         let is_there = entries.first().is_some_and(|top| match &top.binned {

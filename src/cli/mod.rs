@@ -1,5 +1,6 @@
 //! The command line: parse, call, render.
 
+mod events;
 mod export;
 mod import;
 mod log;
@@ -41,6 +42,8 @@ enum Command {
     Serve,
     /// Show files per state, alarms, and each job's last report
     Status,
+    /// Print the events of all tenants or of one, oldest first
+    Events(events::Arguments),
     /// Install or upgrade the database's schema
     Migrate,
     /// Compare the store with the database, and finish what a crash cut short
@@ -75,6 +78,8 @@ enum Command {
     },
     /// Take a database that is older than its store for the truth, so that deleting resumes
     AcceptRewind,
+    /// Let the webhooks of a restored backup send
+    ResumeWebhooks,
     /// Bring a directory's files into an area or into records. Run it again to resume
     Import(import::Arguments),
     /// Write a tenant's files into a new directory, with a manifest
@@ -116,6 +121,8 @@ async fn run(command: Command, config: Config, output: Output) -> Result<Outcome
     match command {
         Command::Serve => serve::serve(config).await,
         Command::Status => operate::status(config, output).await,
+        Command::Events(arguments) => events::events(config, output, arguments).await,
+        Command::ResumeWebhooks => safeguard::resume_webhooks(config, output).await,
         Command::Migrate => operate::migrate(config, output).await,
         Command::Reconcile { dry_run, list } => operate::reconcile(config, output, dry_run, list).await,
         Command::PurgeBin => operate::purge_bin(config, output).await,

@@ -1,6 +1,6 @@
 //! The options that every command takes: each is a flag, a variable and a key in the TOML file.
 
-use std::net::{IpAddr, ToSocketAddrs};
+use std::net::ToSocketAddrs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 use crate::app::Config;
-use crate::app::config::{DatabaseLocation, StoreLocation};
+use crate::app::config::{DatabaseLocation, StoreLocation, parse_range};
 use crate::error::{Code, Error, Result};
 use crate::ingest::Clamd;
 
@@ -61,6 +61,11 @@ pub(super) struct Options {
     #[serde(deserialize_with = "one_or_many")]
     import_allow: Vec<String>,
 
+    /// A range that webhooks may reach although it is not public, such as 127.0.0.1 or 10.1.0.0/16
+    #[arg(long, global = true, env = "ATTACHE_WEBHOOK_ALLOW", value_delimiter = ',', value_name = "CIDR")]
+    #[serde(deserialize_with = "one_or_many")]
+    webhook_allow: Vec<String>,
+
     /// Scan every new file with the clamd at HOST:PORT, or at this socket
     #[arg(long, global = true, env = "ATTACHE_CLAMD", value_name = "ADDR")]
     clamd: Option<String>,
@@ -107,10 +112,9 @@ impl Options {
                 .iter()
                 .map(|text| origin(text))
                 .collect::<Result<_>>()?,
-            import_allow: either(self.import_allow, file.import_allow)
-                .iter()
-                .map(|text| range(text))
-                .collect::<Result<_>>()?,
+            import_allow: ranges(&either(self.import_allow, file.import_allow))?,
+            webhook_allow: ranges(&either(self.webhook_allow, file.webhook_allow))?,
+            sends_webhooks: true,
             clamd: self.clamd.or(file.clamd).as_deref().map(Clamd::parse).transpose()?,
             s3_instance_credentials: self
                 .s3_instance_credentials
@@ -192,9 +196,8 @@ fn origin(text: &str) -> Result<String> {
     })
 }
 
-fn range(text: &str) -> Result<IpNet> {
-    let range = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-    range.map_err(|_| wrong(format!("`{text}` is no range of addresses. Write one like 10.1.0.0/16.")))
+fn ranges(texts: &[String]) -> Result<Vec<IpNet>> {
+    texts.iter().map(|text| parse_range(text)).collect()
 }
 
 fn wrong(detail: String) -> Error {

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::files::backup::Earlier;
 use crate::files::{Damage, Watcher, usage};
 use crate::maintenance::{backup, verify};
+use crate::webhooks;
 
 #[derive(Args)]
 #[command(next_help_heading = None)]
@@ -133,4 +134,10 @@ pub(super) async fn accept_rewind(config: Config, output: Output) -> Result<Outc
     Terminal::new("", output)
         .conclude(&serde_json::json!({ "accepted": accepted }), summary)
         .map(|()| Outcome::AllWell)
+}
+
+pub(super) async fn resume_webhooks(config: Config, output: Output) -> Result<Outcome> {
+    let report = Attache::open(config, Setup::Refused).await?.db.write(webhooks::upkeep::resume_all).await?;
+    let summary = format!("Resumed {}.", count(report.resumed, "webhook"));
+    Terminal::new("", output).conclude(&report, &summary).map(|()| Outcome::AllWell)
 }

@@ -1,8 +1,11 @@
 //! Numbered migrations, and the refusal of a database that this version cannot open.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
-use super::{Connection, Db, Dialect, Value, params};
+use super::{Connection, Db, Dialect, ReadTx, Value, params};
+use crate::clock::Time;
 use crate::error::{Code, Result};
 
 struct Migration {
@@ -55,7 +58,19 @@ const MIGRATIONS: &[Migration] = &[
         // An older server shows what is left of a large purge until a newer one has finished it.
         oldest_reader: 4,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0006_events.sql"),
+        postgres: concat!(
+            include_str!("../../migrations/postgres/0006_events/tables.sql"),
+            include_str!("../../migrations/postgres/0006_events/tracking.sql"),
+        ),
+        // An older server would make changes without their events.
+        oldest_reader: 6,
+    },
 ];
+
+/// A server that has not been heard from for this long is taken for dead.
+pub(crate) const SILENT_TOO_LONG: Duration = Duration::from_secs(60);
 
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
@@ -86,6 +101,9 @@ impl Db {
                 )?;
             }
             let from = installed_version(tx.connection, dialect)?;
+            if from > 0 && MIGRATIONS.iter().any(|migration| migration.oldest_reader > from) {
+                require_no_live_server(tx, from)?;
+            }
             for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > from) {
                 tx.connection.script(match dialect {
                     Dialect::Sqlite => migration.sqlite,
@@ -100,6 +118,18 @@ impl Db {
         })
         .await
     }
+}
+
+fn require_no_live_server(tx: &ReadTx<'_>, schema: i64) -> Result<()> {
+    let heard: Option<Time> = tx.one("SELECT MAX(seen_at) FROM replicas", params![])?;
+    heard.filter(|heard| *heard + SILENT_TOO_LONG >= tx.now).map_or(Ok(()), |heard| {
+        Err(Code::Conflict.because(format!(
+            "A server of an older version is running on schema {schema}, and cannot work with schema {LATEST}. \
+             It was last heard from {} s ago. Stop every such server first; one that was killed counts for a \
+             minute. Nothing was changed.",
+            (tx.now.0 - heard.0).max(0) / 1000
+        )))
+    })
 }
 
 /// 0 for an empty database. Reads only.

@@ -23,6 +23,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
 
+pub(crate) use self::migrate::SILENT_TOO_LONG;
 pub(crate) use self::transaction::{ReadTx, Tx};
 pub(crate) use self::value::{FromRow, FromValue, Row, ToValue, Value, params, text_enum};
 use crate::clock::{SharedClock, Time};
@@ -82,6 +83,10 @@ pub(crate) trait Connection {
 
     fn give_way(&self) -> Result<()> {
         self.script("SET LOCAL lock_timeout = '1ms'")
+    }
+
+    fn never_sort(&self) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -32,6 +32,12 @@ impl ReadTx<'_> {
     pub fn exists(&self, sql: &str, params: &[Value<'_>]) -> Result<bool> {
         Ok(!self.connection.query(only_reading(sql)?, params)?.is_empty())
     }
+
+    /// For a snapshot or a write that takes the first few of very many rows. PostgreSQL, which may
+    /// expect few, then walks their index instead of sorting them all.
+    pub fn never_sort(&self) -> Result<()> {
+        self.connection.never_sort()
+    }
 }
 
 /// The compiler cannot see into SQL, where `RETURNING` makes a change look like a query.

@@ -7,12 +7,13 @@ use uuid::Uuid;
 use crate::clock::Time;
 use crate::error::{Error, Result};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Value<'a> {
     Null,
     Integer(i64),
     Text(Cow<'a, str>),
     Id(Uuid),
+    Integers(Cow<'a, [i64]>),
     Ids(Cow<'a, [Uuid]>),
     Texts(Cow<'a, [String]>),
 }
@@ -24,6 +25,7 @@ impl Value<'_> {
             Self::Integer(number) => Value::Integer(*number),
             Self::Text(text) => Value::Text(text.to_string().into()),
             Self::Id(id) => Value::Id(*id),
+            Self::Integers(numbers) => Value::Integers(numbers.to_vec().into()),
             Self::Ids(ids) => Value::Ids(ids.to_vec().into()),
             Self::Texts(texts) => Value::Texts(texts.to_vec().into()),
         }
@@ -35,13 +37,12 @@ macro_rules! params {
 }
 pub(crate) use params;
 
-/// An enum that rows and JSON hold as a word.
+/// An enum that rows and JSON hold as a word. The word is a `tt`, since utoipa does not see a `literal`.
 macro_rules! text_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:tt,)* }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[serde(rename_all = "snake_case")]
-        pub(crate) enum $name { $($(#[$doc])* $variant,)* }
+        pub(crate) enum $name { $($(#[$doc])* #[serde(rename = $text)] $variant,)* }
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
@@ -92,6 +93,7 @@ to_value! {
     String: |text| Value::Text(text.into());
     Uuid: |id| Value::Id(*id);
     [String]: |texts| Value::Texts(texts.into());
+    Vec<i64>: |numbers| Value::Integers(numbers.into());
     [Uuid]: |ids| Value::Ids(ids.into());
     Vec<Uuid>: |ids| Value::Ids(ids.into());
 }

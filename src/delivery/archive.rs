@@ -1,11 +1,12 @@
 //! A ZIP that is written while it is sent. Nothing is compressed, since most attachments already are.
 
 use std::io::{self, Write};
+use std::pin::pin;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::time::UtcDateTime;
@@ -14,7 +15,7 @@ use tokio::sync::mpsc;
 
 use crate::clock::Time;
 use crate::error::{Code, Error, Result};
-use crate::files::{ByteStream, Files, Readable};
+use crate::files::{BATCH, ByteStream, Files, Readable};
 use crate::media::name::{Taken, portable};
 use crate::turns::{Turns, Whose};
 
@@ -131,10 +132,25 @@ pub(crate) async fn zip(files: &Files, archive: Archive) -> Result<ByteStream> {
     Ok(stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| receiver.poll_recv(context))).boxed())
 }
 
-async fn write_zip(files: &Files, mut archive: Archive, sender: &mpsc::Sender<Result<Bytes>>) -> Result<()> {
+/// A batch at a time, so that the audit trail costs a large ZIP few commits.
+fn recorded(
+    files: &Files,
+    members: BoxStream<'static, Result<Member>>,
+) -> impl Stream<Item = Result<Member>> {
+    let record = move |batch: Vec<Result<Member>>| async move {
+        files
+            .record_archived(batch.iter().flatten().filter_map(|member| member.content.as_ref()).collect())
+            .await?;
+        Ok::<_, Error>(stream::iter(batch))
+    };
+    members.chunks(BATCH).then(record).try_flatten()
+}
+
+async fn write_zip(files: &Files, archive: Archive, sender: &mpsc::Sender<Result<Bytes>>) -> Result<()> {
     let (outbox, mut paths) = (Outbox::default(), Paths(vec![Default::default()]));
     let mut zip = ZipArchiveWriter::new(outbox.clone());
-    while let Some(member) = archive.members.try_next().await? {
+    let mut members = pin!(recorded(files, archive.members));
+    while let Some(member) = members.try_next().await? {
         let (path, modified) = (paths.next(&member), UtcDateTime::from_unix(member.modified.0 / 1000));
         let Some(file) = &member.content else {
             zip.new_dir(&path)

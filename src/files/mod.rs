@@ -34,7 +34,7 @@ pub(crate) use self::model::{
     detach_later, find, give_up_staged, ids, inventory, keep_staged_until, load, move_to_field, rename,
     settings, usage,
 };
-pub(crate) use self::read::{Cached, Damage, Readable, Watcher, no_such_upload};
+pub(crate) use self::read::{Cached, Damage, Readable, Watcher, audit, no_such_upload};
 pub(crate) use self::storage::Storage;
 use self::store::SharedStore;
 pub(crate) use self::store::{ByteStream, time_to_copy};

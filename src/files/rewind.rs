@@ -7,10 +7,10 @@ use futures_util::TryStreamExt;
 
 use super::Files;
 use super::model::{COLUMNS, File, find};
-use crate::alarms;
 use crate::db::{ReadTx, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::files::store::{Found, Place};
+use crate::{alarms, events};
 
 const COUNTER: &str = "counter";
 const ALARM: &str = "rewound";
@@ -54,6 +54,7 @@ impl Files {
         if behind {
             self.forget_writes_that_may_have_committed().await?;
             self.unmark_newer_files().await?;
+            self.db.write(events::end_cursors).await?;
             self.count_on_from(in_store, true).await?;
         }
         self.db.write(|tx| alarms::set(tx, ALARM, None)).await?;

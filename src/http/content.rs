@@ -125,7 +125,9 @@ impl Download {
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
-        let (response, range) = match self.range(&etag, file.size) {
+        let portion = self.range(&etag, file.size);
+        let is_part = matches!(portion, Portion::Part(_));
+        let (response, range) = match portion {
             Portion::Whole => (response, 0..file.size),
             Portion::Part(range) => {
                 let position = format!("bytes {}-{}/{}", range.start, range.end - 1, file.size);
@@ -146,7 +148,7 @@ impl Download {
             .header(header::ACCEPT_RANGES, "bytes");
         let body = match self.method {
             Method::HEAD => Body::empty(),
-            _ => Body::from_stream(self.app.files.read(&file, range).await?),
+            _ => Body::from_stream(self.app.files.download(&file, range, is_part).await?),
         };
         response.body(body).map_err(Error::internal)
     }

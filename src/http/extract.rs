@@ -17,6 +17,7 @@ use crate::files::IdempotencyKey;
 use crate::json;
 use crate::precondition::Precondition;
 use crate::records::Target;
+use crate::webhooks::Subscriber;
 
 macro_rules! extractor {
     ($type:ty, |$parts:ident, $app:pat_param| $body:expr) => {
@@ -87,6 +88,13 @@ extractor!(Caller, |parts, app| {
 });
 
 extractor!(BackEnd, |parts, app| Caller::from_request_parts(parts, app).await?.back_end());
+
+extractor!(Subscriber, |parts, app| {
+    match parts.uri.path().starts_with("/v1/tenants/") {
+        true => BackEnd::from_request_parts(parts, app).await.map(Self::tenant),
+        false => Admin::from_request_parts(parts, app).await.map(|admin| Self::deployment(&admin)),
+    }
+});
 
 extractor!(Target, |parts, app| {
     let segments = Segments::from_request_parts(parts, app).await?;

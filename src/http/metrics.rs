@@ -10,8 +10,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::app::Attache;
 use crate::error::{Error, Result};
-use crate::files::Files;
+
 use crate::maintenance::status::Status;
 
 type Labels = Vec<(&'static str, String)>;
@@ -23,7 +24,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(files: &Files) -> Self {
+    pub fn new(app: &Attache) -> Self {
         let mut registry = Registry::with_prefix("attache");
         let requests = Family::default();
         let durations =
@@ -37,7 +38,12 @@ impl Metrics {
         registry.register(
             "repairs",
             "Files that cleanup found still in use and attached again",
-            files.repairs(),
+            app.files.repairs(),
+        );
+        registry.register(
+            "webhook_tries",
+            "Events that this process has tried to send",
+            app.webhooks.tries(),
         );
         Self { registry, requests, durations }
     }
@@ -80,6 +86,17 @@ impl Metrics {
                 "needs_review",
                 "1 while there is an alarm or a dead letter",
                 vec![(vec![], status.needs_review.into())],
+            );
+            gauge(
+                "unnumbered_events",
+                "Events that have no place in the feed yet",
+                vec![(vec![], status.unnumbered_events)],
+            );
+            gauge("webhook_backlog", "Events that wait to be sent", vec![(vec![], status.webhooks.backlog)]);
+            gauge(
+                "webhook_failed",
+                "Events that webhooks have given up",
+                vec![(vec![], status.webhooks.failed)],
             );
             gauge("job_last_run_timestamp_seconds", "When each job last finished", jobs.collect());
         }

@@ -51,6 +51,7 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, app: &Attache, 
         }
     }
     drop(listener);
+    app.feed.stop_waiting();
     tracing::info!("stopping once the requests under way have finished");
     tasks.close();
     if timeout(GRACE, tasks.wait()).await.is_err() {

@@ -16,7 +16,7 @@ pub use self::error::Error;
 pub use self::record::Record;
 pub use self::transfer::{Download, File};
 use crate::access::{Caller, Intent};
-use crate::app::config::{DatabaseLocation, StoreLocation};
+use crate::app::config::{DatabaseLocation, StoreLocation, parse_range};
 use crate::app::{self, AdminKey, Config, Setup};
 use crate::areas::retention::PurgeReport;
 use crate::files::reconcile::{Options, ReconcileReport};
@@ -50,9 +50,15 @@ impl Builder {
         Self(self.0.map(|config| Config { public_url: Some(url.trim_end_matches('/').to_owned()), ..config }))
     }
 
-    /// Leaves cleanup, the purge of the bins and the daily reconciliation to your own calls.
+    /// A range that webhooks may reach although it is not public. Call it again for more.
+    pub fn webhook_allow(self, range: &str) -> Self {
+        self.with(|config| parse_range(range).map(|it| config.webhook_allow.push(it)))
+    }
+
+    /// Leaves cleanup, the purge of the bins and the daily reconciliation to your own calls, and the
+    /// sending of webhooks to other processes.
     pub fn without_background_jobs(self) -> Self {
-        Self(self.0.map(|config| Config { job_interval: None, ..config }))
+        Self(self.0.map(|config| Config { job_interval: None, sends_webhooks: false, ..config }))
     }
 
     /// Sets up or migrates the deployment, and finishes what a crash cut short.

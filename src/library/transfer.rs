@@ -57,7 +57,7 @@ impl Download {
     }
 
     pub(super) async fn of(files: &Files, file: Readable) -> Result<Self> {
-        let bytes = files.read(&file, 0..file.size).await?.map_err(io::Error::other);
+        let bytes = files.download(&file, 0..file.size, false).await?.map_err(io::Error::other);
         Ok(Self { file: File::of(file.view()), bytes: StreamReader::new(Box::pin(bytes)) })
     }
 }

@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use crate::db::{Db, Tx};
 use crate::error::{Code, Result};
+use crate::feed::Feed;
 use crate::files::{BATCH, Consumed, Files, Holders, Tally, TenantErasure, usage};
 use crate::{alarms, failpoint, jobs};
 
@@ -40,6 +41,7 @@ pub(crate) struct Round {
     pub(super) db: Db,
     pub(super) files: Files,
     pub(super) holders: Holders,
+    feed: Feed,
     pub(super) report: CleanupReport,
     pub(super) tally: Tally,
     pub(super) erasures: HashMap<Uuid, TenantErasure>,
@@ -50,9 +52,9 @@ pub(crate) struct Round {
 }
 
 impl Round {
-    pub fn new(db: Db, files: Files, holders: Holders) -> Self {
+    pub fn new(db: Db, files: Files, holders: Holders, feed: Feed) -> Self {
         let (report, tally, erasures) = Default::default();
-        Self { db, files, holders, report, tally, erasures, has_more: true, may_destroy: None }
+        Self { db, files, holders, feed, report, tally, erasures, has_more: true, may_destroy: None }
     }
 
     /// False once a pass has left nothing to do.
@@ -81,6 +83,12 @@ impl Round {
     /// SQLite's log has copies of the rows that were deleted.
     pub async fn empty_log(&mut self) -> Result<()> {
         if self.has_more { Ok(()) } else { self.db.empty_log().await.map(drop) }
+    }
+
+    /// A server does that all the time, but there may be none.
+    pub async fn number_events(&mut self) -> Result<()> {
+        self.has_more |= self.feed.number().await?;
+        Ok(())
     }
 
     pub async fn inspect_holders(&mut self) -> Result<()> {

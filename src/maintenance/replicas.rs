@@ -5,11 +5,10 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use crate::alarms;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{ReadTx, SILENT_TOO_LONG, Tx, params};
 use crate::error::Result;
 
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(15);
-const SILENT_TOO_LONG: Duration = HEARTBEAT.saturating_mul(4);
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(SILENT_TOO_LONG.as_secs() / 4);
 
 pub(crate) fn beat(tx: &Tx<'_>, replica: Uuid) -> Result<()> {
     tx.submit(

@@ -10,12 +10,14 @@ use crate::alarms::{self, Alarm};
 use crate::clock::Time;
 use crate::db::ReadTx;
 use crate::error::Result;
+use crate::feed;
 use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage::{self, Usage};
 use crate::files::{State, inventory};
 use crate::jobs::{self, LastRun};
 use crate::settings::Settings;
 use crate::tenants::Tenant;
+use crate::webhooks::upkeep;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Status {
@@ -29,6 +31,9 @@ pub(crate) struct Status {
     pub jobs: BTreeMap<String, LastRun>,
     /// Servers that were heard from in the last minute.
     pub replicas: u64,
+    /// Events that have committed and have no place in the feed yet. It stays near 0 while a server runs.
+    pub unnumbered_events: u64,
+    pub webhooks: upkeep::Totals,
 }
 
 pub(crate) fn of_deployment(tx: &ReadTx<'_>) -> Result<Status> {
@@ -42,6 +47,8 @@ pub(crate) fn of_deployment(tx: &ReadTx<'_>) -> Result<Status> {
         files,
         jobs: jobs::last_runs(tx)?,
         replicas: replicas::count(tx)?,
+        unnumbered_events: feed::unnumbered(tx)?,
+        webhooks: upkeep::totals(tx)?,
     })
 }
 

@@ -6,15 +6,21 @@ use super::cleanup::Round;
 use crate::access::{self, Admin};
 use crate::db::{Db, Tx};
 use crate::error::{Code, Error, Result};
+use crate::events::{Event, EventType, Facts};
 use crate::files::{Files, TenantErasure, idempotency, usage};
-use crate::{alarms, failpoint, settings, tenants, uploads};
+use crate::settings::{self, DEPLOYMENT};
+use crate::{alarms, failpoint, feed, tenants, uploads, webhooks};
 
 /// After this commit the tenant shows nothing, takes no write, and none of its credentials works.
-pub(crate) async fn begin(db: &Db, files: &Files, _: &Admin, name: String) -> Result<()> {
-    let files = files.clone();
+pub(crate) async fn begin(db: &Db, files: &Files, admin: &Admin, name: String) -> Result<()> {
+    let (files, actor) = (files.clone(), admin.actor());
     let close = move |tx: &Tx<'_>| {
         let tenant = tenants::find(tx, &name)?.ok_or_else(Error::not_found)?.id;
-        tenants::close(tx, tenant)?;
+        if tenants::close(tx, tenant)? {
+            // The deployment's own, so that it outlives the tenant's events.
+            let event = Event::from(Facts { tenant: Some(name), ..Facts::default() });
+            event.write(tx, EventType::TenantErased, DEPLOYMENT, &actor)?;
+        }
         files.close_tenant(tx, tenant)?;
         access::end_keys(tx, tenant)
     };
@@ -53,6 +59,8 @@ impl Round {
             TenantErasure::Done => {
                 failpoint::hit("tenant.emptied").await?;
                 let forget = move |tx: &Tx<'_>| {
+                    // Those of a purge that was still under way.
+                    while feed::forget::tenant(tx, tenant)? > 0 {}
                     usage::fold(tx, tenant)?;
                     settings::forget_tenant(tx, tenant)?;
                     tenants::forget(tx, tenant)
@@ -83,7 +91,13 @@ impl Round {
         let batch = move |tx: &Tx<'_>| {
             // Two processes that picked the same batch would each take the other's work for the end.
             tx.lock(&format!("erasure/{tenant}"))?;
-            let others = [access::forget_tenant, idempotency::forget_tenant, uploads::forget_tenant];
+            let others = [
+                access::forget_tenant,
+                idempotency::forget_tenant,
+                uploads::forget_tenant,
+                feed::forget::tenant,
+                webhooks::upkeep::forget_tenant,
+            ];
             let of_holders = holders.iter().map(|holder| holder.forget_tenant(tx, tenant));
             of_holders.chain(others.map(|forget| forget(tx, tenant))).sum()
         };

@@ -133,7 +133,13 @@ impl Destination for Attaching {
         let replaced = files::ids(&make_room(permit, &record, &schema, settings, admitted, self.when_full)?);
         record.unlink(&replaced)?;
         files::detach(tx, permit, &replaced, "replaced")?;
-        admitted.iter().zip(new).try_for_each(|(field, file)| record.link(field, file.id))?;
+        let mut ends = BTreeMap::new();
+        for (field, file) in admitted.iter().zip(new) {
+            let last = record.files_in(field).last().filter(|last| !replaced.contains(&last.id));
+            let end = ends.entry(field).or_insert(last.map_or(0, |last| record.position_of(last)));
+            *end += 1;
+            record.link(file, field, *end)?;
+        }
         files::attach(tx, permit, &files::ids(new), "uploaded")?;
         record.touch()?;
         self.also.iter().try_for_each(|also| also(tx, new))?;

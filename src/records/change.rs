@@ -19,8 +19,7 @@ impl Records {
         let rename = move |tx: &Tx<'_>| {
             tenants::write_in(tx, permit.tenant())?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
-            let mut file = record.file(&permit, id)?.1.clone();
-            files::rename(tx, permit.may_change(), &mut file, name)?;
+            let file = record.update(id, Some(name), None)?;
             record.touch()?;
             Ok(view_file(&permit, &file))
         };

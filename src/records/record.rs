@@ -24,6 +24,8 @@ pub(super) struct Record {
     pub data: Option<String>,
     /// No list is empty. The derived flags are computed from these, so they cannot drift.
     pub fields: BTreeMap<String, Vec<File>>,
+    /// By file. They order a field, and may have gaps.
+    pub positions: HashMap<Uuid, i64>,
 }
 
 impl Record {
@@ -60,12 +62,16 @@ impl Record {
             (record.revision, record.created_at, record.data) = (revision, Some(created_at), data);
         }
         let sql = format!(
-            "SELECT r.record_id, r.field, {} FROM record_files r JOIN files f ON f.id = r.file_id
+            "SELECT r.record_id, r.field, r.position, {} FROM record_files r JOIN files f ON f.id = r.file_id
              WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id IN rarray(?3) ORDER BY r.record_id, r.field, r.position",
             files::COLUMNS
         );
-        for (id, field, file) in tx.all::<(String, String, File)>(&sql, params![tenant, kind, ids])? {
-            records.entry(id).or_default().fields.entry(field).or_default().push(file);
+        for (id, field, position, file) in
+            tx.all::<(String, String, i64, File)>(&sql, params![tenant, kind, ids])?
+        {
+            let record = records.entry(id).or_default();
+            record.positions.insert(file.id, position);
+            record.fields.entry(field).or_default().push(file);
         }
         Ok(ids.iter().filter_map(|id| records.remove(id)).collect())
     }
@@ -77,6 +83,10 @@ impl Record {
 
     pub fn files_in(&self, field: &str) -> &[File] {
         self.fields.get(field).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn position_of(&self, file: &File) -> i64 {
+        self.positions.get(&file.id).copied().unwrap_or_default()
     }
 
     pub fn files(&self) -> impl Iterator<Item = &File> {

@@ -128,21 +128,26 @@ impl Save {
         dropped: &[File],
         new: &[File],
     ) -> Result<()> {
-        let named: Vec<Uuid> =
-            self.files.keys().flat_map(|field| files::ids(record.files_in(field))).collect();
-        record.unlink(&named)?;
+        record.unlink(&files::ids(dropped))?;
         files::detach(tx, permit, &files::ids(dropped), "left out of a save")?;
 
-        let mut fresh = new.iter().map(|file| file.id);
-        for (field, item) in self.items() {
-            if let Some(id) = item.keep {
-                let mut file = record.file(permit, id)?.1.clone();
-                item.name()?
-                    .map(|name| files::rename(tx, permit.may_change(), &mut file, name))
-                    .transpose()?;
-                files::move_to_field(tx, permit.may_change(), &file, field)?;
+        let mut fresh = new.iter();
+        for (field, items) in &self.files {
+            let mut position = 0;
+            for item in items.iter().flatten() {
+                position += 1;
+                let Some(id) = item.keep else {
+                    fresh.next().map(|file| record.link(file, field, position)).transpose()?;
+                    continue;
+                };
+                // It keeps its position where the order allows, so that only what moves has an event.
+                if let (current, file) = record.file(permit, id)?
+                    && current == field
+                {
+                    position = position.max(record.position_of(file));
+                }
+                record.update(id, item.name()?, Some((field, position)))?;
             }
-            item.keep.or_else(|| fresh.next()).map(|id| record.link(field, id)).transpose()?;
         }
         files::attach(tx, permit, &files::ids(new), "saved")?;
         record.store(self.merged_data(record)?.as_deref())

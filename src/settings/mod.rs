@@ -31,6 +31,8 @@ pub(crate) enum Kind {
         min: u64,
         max: u64,
     },
+    /// Off by default.
+    Boolean,
     /// Empty by default. `check` refuses a list that cannot be used.
     List {
         check: fn(&[String]) -> Result<()>,
@@ -44,6 +46,7 @@ impl Setting {
     fn default(&self) -> Value {
         match self.kind {
             Kind::Integer { default, .. } => default.into(),
+            Kind::Boolean => false.into(),
             Kind::List { .. } => Value::Array(Vec::new()),
         }
     }
@@ -55,6 +58,8 @@ impl Setting {
                 Some(number) if (min..=max).contains(&number) => Ok(()),
                 _ => refuse(format!("a whole number from {min} to {max}")),
             },
+            Kind::Boolean if value.is_boolean() => Ok(()),
+            Kind::Boolean => refuse("true or false".to_owned()),
             Kind::List { check } => match serde_json::from_value::<Vec<String>>(value.clone()) {
                 Ok(items) if items.len() <= MAX_LIST_ITEMS => check(&items),
                 _ => refuse(format!("a list of up to {MAX_LIST_ITEMS} strings")),
@@ -159,7 +164,7 @@ pub(crate) struct SettingView {
     /// What `null` resets it to. For a tenant, that is the deployment's value.
     default: Value,
     overridden: bool,
-    /// `integer` or `list`.
+    /// `integer`, `boolean` or `list`.
     r#type: &'static str,
     min: Option<u64>,
     max: Option<u64>,
@@ -177,6 +182,7 @@ impl Registry {
         let view = |setting: &&Setting| {
             let (r#type, min, max) = match setting.kind {
                 Kind::Integer { min, max, .. } => ("integer", Some(min), Some(max)),
+                Kind::Boolean => ("boolean", None, None),
                 Kind::List { .. } => ("list", None, None),
             };
             let Setting { key, label, help, .. } = **setting;

@@ -5,6 +5,7 @@
 
 mod choose;
 mod database;
+mod follower;
 mod gate;
 mod machine;
 mod model;

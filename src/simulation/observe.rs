@@ -68,6 +68,34 @@ impl Process {
 }
 
 impl World {
+    pub async fn follow_the_feed(&mut self) {
+        let page = async |cursor: &str| {
+            self.process.get(&format!("/v1/events?limit=20&after={cursor}")).await.json()
+        };
+        while self.follower.take(&page(&self.follower.cursor.clone()).await) {}
+    }
+
+    /// A record's data is in no event.
+    pub fn assert_the_feed_has_told(&self, holder: Holder, seen: &Seen) {
+        let url = holder.url();
+        let (tenant, holder) = url.trim_start_matches("/v1/tenants/").split_once('/').unwrap();
+        let known = self.follower.of(tenant, holder);
+        let told = known.iter().map(|item| {
+            let within = match known.iter().find(|folder| folder.id == item.within) {
+                _ if item.is_binned => "bin",
+                Some(folder) => &folder.name,
+                None if item.within.is_empty() => "root",
+                None => &item.within,
+            };
+            (Sight { within: within.to_owned(), name: item.name.clone(), hash: item.hash.clone() }, &item.id)
+        });
+        let listed = seen
+            .iter()
+            .filter(|(sight, _)| sight.within != "data")
+            .map(|(sight, ids)| (sight.clone(), &ids.own));
+        assert_eq!(BTreeMap::from_iter(told), BTreeMap::from_iter(listed), "the feed of {url}");
+    }
+
     async fn rows(&self) -> Vec<File> {
         self.process
             .app
@@ -107,6 +135,13 @@ impl World {
         assert!(
             rows.len() == held.len() && rows.iter().all(|file| file.state == State::Attached),
             "{rows:#?} for {held:#?}"
+        );
+
+        let named = "SELECT COUNT(*) FROM events UNION ALL SELECT COUNT(*) FROM event_names UNION ALL SELECT COUNT(*) FROM outbox";
+        assert_eq!(
+            app.db.read(move |tx| tx.all::<u64>(named, params![])).await.unwrap(),
+            [0; 3],
+            "events outlived their time"
         );
 
         let mut expected: Vec<_> = rows.iter().map(|file| (file.key(), Place::Live)).collect();

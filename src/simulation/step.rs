@@ -158,6 +158,7 @@ impl World {
 
     async fn compare(&mut self, holders: &BTreeSet<Holder>, mut possible: Vec<Model>) {
         let mut seen = BTreeMap::new();
+        self.follow_the_feed().await;
         for &holder in holders {
             let sights = self.process.observe(holder).await;
             let expected: Vec<_> = possible.iter().map(|model| model.sights(holder)).collect();
@@ -167,6 +168,7 @@ impl World {
                 "{holder:?} has {:#?}\nand not one of {expected:#?}",
                 sights.keys()
             );
+            self.assert_the_feed_has_told(holder, &sights);
             seen.extend(sights);
         }
         self.model = possible.swap_remove(0);

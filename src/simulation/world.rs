@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::follower::Follower;
 use super::machine::{Machine, Process};
 use super::model::Model;
 use super::operation::{Number, Source};
@@ -30,6 +31,7 @@ pub struct World {
     pub machine: Machine,
     pub process: Process,
     pub model: Model,
+    pub follower: Follower,
     pub ids: BTreeMap<Number, Ids>,
     /// Uploads and deleted files that were promised to be still usable.
     pub unheld: Vec<Source>,
@@ -43,8 +45,8 @@ impl World {
     pub async fn new(seed: u64, tally: Tally) -> Self {
         let machine = Machine::new(seed);
         let process = machine.start().await.unwrap();
-        let (model, ids, unheld, story) = Default::default();
-        Self { machine, process, model, ids, unheld, numbers: 10, tally, story }
+        let (model, follower, ids, unheld, story) = Default::default();
+        Self { machine, process, model, follower, ids, unheld, numbers: 10, tally, story }
     }
 
     /// In weeks, so that the hours that steps take never carry an item across its retention.

@@ -7,7 +7,10 @@ use crate::db::{FromRow, ReadTx, Row, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::page::{Page, Paging};
 
-pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch, t.unused";
+/// With the setting `audit.downloads`, so that a download needs no lookup of its own for it.
+pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch, t.unused, \
+    COALESCE((SELECT value FROM settings WHERE tenant_id = t.id AND key = 'audit.downloads'), \
+             (SELECT value FROM deployment_settings WHERE key = 'audit.downloads'), '') = 'true'";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tenant {
@@ -19,6 +22,7 @@ pub(crate) struct Tenant {
     pub token_epoch: i64,
     /// No write in it has succeeded yet, so it is shown nowhere.
     pub unused: bool,
+    pub audits_downloads: bool,
 }
 
 impl FromRow for Tenant {
@@ -30,6 +34,7 @@ impl FromRow for Tenant {
             erasing_since: row.take()?,
             token_epoch: row.take()?,
             unused: row.take()?,
+            audits_downloads: row.take()?,
         })
     }
 }
@@ -58,28 +63,28 @@ pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
 
 /// The first step of every write that adds something, and what makes a new tenant real.
 pub(crate) fn write_in(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    if hold_off_erasure(tx, tenant)?.unused {
+    if hold_off_erasure(tx, tenant)? {
         tx.submit("UPDATE tenants SET unused = FALSE WHERE id = ?1", params![tenant])?;
     }
     Ok(())
 }
 
 /// Keeps an erasure from starting until the transaction ends, without making writers wait for each other.
-pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<Tenant> {
-    let sql =
-        format!("SELECT {COLUMNS} FROM tenants t WHERE t.id = ?1 AND t.erasing_since IS NULL FOR KEY SHARE");
-    tx.first(&sql, params![tenant])?.ok_or_else(being_erased)
+/// Returns whether the tenant is unused.
+pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<bool> {
+    let sql = "SELECT unused FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
+    tx.first(sql, params![tenant])?.ok_or_else(being_erased)
 }
 
 pub(crate) fn being_erased() -> Error {
     Code::TenantErasing.because("The tenant is being erased. Its name can be used again when that is done.")
 }
 
-/// Waits for the writes under way, and refuses all later ones.
-pub(crate) fn close(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+/// Waits for the writes under way, and refuses all later ones. False if it was closed already.
+pub(crate) fn close(tx: &Tx<'_>, tenant: Uuid) -> Result<bool> {
     tx.exists("SELECT id FROM tenants WHERE id = ?1 FOR UPDATE", params![tenant])?;
     let close = "UPDATE tenants SET erasing_since = ?2 WHERE id = ?1 AND erasing_since IS NULL";
-    tx.submit(close, params![tenant, tx.now])
+    Ok(tx.execute(close, params![tenant, tx.now])? > 0)
 }
 
 pub(crate) fn closed(tx: &ReadTx<'_>) -> Result<Vec<Uuid>> {

@@ -42,6 +42,7 @@ on_both! {
 
         // It keeps serving, and deletes nothing.
         server.attach(R, "f", "c", "after");
+        let cursor = server.now();
         let erase = || server.delete(&format!("{R}/files/{unwanted}?permanent=true"));
         erase().problem(409, "database_rewound");
         for command in [&["cleanup"][..], &["purge-bin"], &["backup", d.path("backup").to_str().unwrap()]] {
@@ -51,6 +52,7 @@ on_both! {
 
         assert_eq!(run(&["accept-rewind"]).json(0)["accepted"], true);
         assert_eq!(run(&["accept-rewind"]).json(0)["accepted"], false);
+        server.get(&format!("{T}/events?after={cursor}")).problem(410, "cursor_expired");
         erase().is(204);
         for _ in 0..3 {
             d.advance(40 * DAY);

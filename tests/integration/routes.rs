@@ -18,6 +18,8 @@ enum Needs {
     Right(&'static str),
     /// A token that can write, whatever its scope.
     Uploader,
+    /// A token that can read. Its scope decides what the answer holds.
+    Reader,
 }
 use Needs::*;
 
@@ -89,6 +91,29 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("GET T/files", Key, "", "", 200),
     ("GET T/files/{file}", Key, "", "", 200),
     ("DELETE T/files/{file}", Key, "", "", 409),
+    ("GET T/files/{file}/content", Key, "", "", 200),
+    ("GET T/files/{file}/thumbnail", Key, "", "", 200),
+    ("POST T/files/{file}/links", Key, "", "", 201),
+    ("POST T/links", Key, "", r#"{"files": []}"#, 201),
+    ("GET T/events", Reader, "", "", 200),
+    ("GET /v1/events", Admin, "", "", 200),
+    ("POST T/webhooks", Key, "", r#"{"url": "{endpoint}", "types": ["tenant.*"]}"#, 201),
+    ("GET T/webhooks", Key, "", "", 200),
+    ("GET T/webhooks/{webhook}", Key, "", "", 200),
+    ("PATCH T/webhooks/{webhook}", Key, "", "{}", 200),
+    ("POST T/webhooks/{webhook}/test", Key, "", "", 200),
+    ("POST T/webhooks/{webhook}/replay", Key, "", "", 202),
+    ("POST T/webhooks/{webhook}/secret", Key, "", "", 200),
+    ("DELETE T/webhooks/{webhook}", Key, "", "", 204),
+    ("POST /v1/webhooks", Admin, "", r#"{"url": "{endpoint}", "types": ["tenant.*"]}"#, 201),
+    ("GET /v1/webhooks", Admin, "", "", 200),
+    ("GET /v1/webhooks/{webhook}", Admin, "", "", 200),
+    ("PATCH /v1/webhooks/{webhook}", Admin, "", "{}", 200),
+    ("POST /v1/webhooks/{webhook}/test", Admin, "", "", 200),
+    ("POST /v1/webhooks/{webhook}/replay", Admin, "", "", 202),
+    ("POST /v1/webhooks/{webhook}/secret", Admin, "", "", 200),
+    ("DELETE /v1/webhooks/{webhook}", Admin, "", "", 204),
+    ("POST /v1/admin/resume-webhooks", Admin, "", "", 200),
     ("GET /v1/settings", Admin, "", "", 200),
     ("PATCH /v1/settings", Admin, "", "{}", 200),
     ("GET T/settings", Key, "", "", 200),
@@ -129,10 +154,18 @@ fn things(server: &Client) -> BTreeMap<&'static str, String> {
 
 on_both!(
     fn every_route_checks_its_caller(d: Deployment) {
-        let server = d.serve();
+        let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
         let (key, other_key) = (server.key_for(T), server.key_for(OTHER));
         for &(route, needs, query, body, success) in ROUTES {
-            let (route, things) = (spelt_out(route), things(&server));
+            let (route, mut things) = (spelt_out(route), things(&server));
+            things.insert("endpoint", endpoint.url.clone());
+            if let Some((owner, _)) = route.replace("{tenant}", "acme").split_once("/webhooks/") {
+                let made = server.post(
+                    &format!("{}/webhooks", owner.split_once(' ').unwrap().1),
+                    json!({"url": endpoint.url, "types": ["tenant.*"]}),
+                );
+                things.insert("webhook", text(&made.json(201)["id"]));
+            }
             let (method, pattern) = route.split_once(' ').unwrap();
             let template = format!("{}{query} {body}", pattern.replace("bin/{entry}", "bin/{binned}"));
             let names = |ids: &[&str]| ids.iter().any(|id| template.contains(&format!("{{{id}}}")));
@@ -163,7 +196,7 @@ on_both!(
                     404,
                     "a token in another tenant",
                 );
-                if names(&["file", "upload", "key", "entry", "folder", "binned"]) {
+                if names(&["file", "upload", "key", "entry", "folder", "binned", "webhook"]) {
                     expect(
                         &other_key.acting_for("u1"),
                         &[("tenant", "other")],
@@ -203,6 +236,15 @@ on_both!(
                     }
                     expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");
                     server.token("u1", &own, &[right])
+                }
+                Reader => {
+                    expect(
+                        &server.token("u1", &own, &without("read")),
+                        &[],
+                        403,
+                        "a token without the right",
+                    );
+                    server.token("u1", &own, &["read"])
                 }
                 Anyone => server.token("u1", &[], &["purge"]),
                 Uploader => {

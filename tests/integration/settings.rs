@@ -15,7 +15,11 @@ on_both!(
             let key = text(&item["key"]);
             assert!(text(&item["help"]).len() > 20 && item["value"] == item["default"], "{item}");
             let mut expected = defaults.clone();
-            expected[&key] = if item["type"] == "list" { json!(["image/*"]) } else { item["max"].clone() };
+            expected[&key] = match item["type"].as_str() {
+                Some("list") => json!(["image/*"]),
+                Some("boolean") => json!(item["default"] == false),
+                _ => item["max"].clone(),
+            };
             server.set(&key, expected[&key].clone());
             assert_eq!(values(&server, url), expected);
             server.set(&key, Value::Null);

@@ -46,7 +46,15 @@ on_both!(
         assert_eq!(server.cleanup()["tenants_erased"], 1);
         server.get(T).is(404);
         let tables = d.everything();
-        assert!(!["secret-", "acme", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
+        assert!(!["secret-", &id].iter().any(|trace| tables.contains(trace)), "{tables}");
+        // The one event that tells of the erasure.
+        assert_eq!(
+            (
+                tables.matches("acme").count(),
+                d.count("events WHERE type = 'tenant.erased' AND facts LIKE '%acme%'")
+            ),
+            (1, 1)
+        );
         for file in ["data/attache.db", "data/attache.db-wal"] {
             let content = String::from_utf8_lossy(&std::fs::read(d.path(file)).unwrap_or_default())
                 .replace("token_secret", "");

@@ -166,6 +166,10 @@ impl Connection for Session {
         self.exchange(MIGRATION_TIMEOUT, async |link| link.script(sql).await)
     }
 
+    fn never_sort(&self) -> Result<()> {
+        self.submit("SELECT set_config('enable_sort', 'off', true)", &[])
+    }
+
     fn lock(&self, name: &str, shared: bool) -> Result<()> {
         let function = if shared { "pg_advisory_xact_lock_shared" } else { "pg_advisory_xact_lock" };
         self.submit(

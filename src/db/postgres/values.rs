@@ -34,6 +34,7 @@ impl ToSql for Value<'_> {
             Value::Integer(number) => number.to_sql_checked(wanted, out),
             Value::Text(text) => text.to_sql_checked(wanted, out),
             Value::Id(id) => id.to_sql_checked(wanted, out),
+            Value::Integers(numbers) => numbers.as_ref().to_sql_checked(wanted, out),
             Value::Ids(ids) => ids.as_ref().to_sql_checked(wanted, out),
             Value::Texts(texts) => texts.as_ref().to_sql_checked(wanted, out),
         }
@@ -63,6 +64,7 @@ impl ToSql for AsText<'_> {
             Value::Integer(number) => write!(out, "{number}"),
             Value::Text(text) => out.write_str(text),
             Value::Id(id) => write!(out, "{id}"),
+            Value::Integers(numbers) => out.write_str(&array(numbers.iter().map(i64::to_string).collect())),
             Value::Ids(ids) => out.write_str(&array(ids.iter().map(Uuid::to_string).collect())),
             Value::Texts(texts) => out.write_str(&array(texts.iter().map(|text| quote(text)).collect())),
         }?;

@@ -68,6 +68,9 @@ impl rusqlite::ToSql for Value<'_> {
             // `translate` has taken `rarray` off these two.
             Value::Ids(ids) if let [id] = &ids[..] => id.as_bytes().to_sql(slot),
             Value::Texts(texts) if let [text] = &texts[..] => text.to_sql(slot),
+            Value::Integers(numbers) => {
+                Array::new(numbers.iter().map(|&it| it.into()).collect()).into_sql(slot)
+            }
             Value::Ids(ids) => {
                 Array::new(ids.iter().map(|id| id.as_bytes().to_vec().into()).collect()).into_sql(slot)
             }

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use crate::access::BackEnd;
 use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
+use crate::events::{Event, EventType};
 use crate::failpoint;
 use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, find, ids, load, transition};
 use crate::files::write::idempotency::blank_answers_about;
@@ -152,12 +153,26 @@ pub(super) fn queue_for_erasure(tx: &Tx<'_>, files: &[Uuid], cause: Cause<'_>) -
         transition(tx, files, step, tx.now, cause)?;
     }
     blank_answers_about(tx, files)?;
+    tell_of_erasure(tx, files, cause.actor)?;
     // Dropping the claim stops a consumer that is retiring one of them from having the last word.
     tx.returning(
         "UPDATE files SET doomed = TRUE, claim = NULL, due_at = ?2, attempts = 0
          WHERE id IN rarray(?1) AND state = 'discarding' RETURNING id",
         params![files, tx.now],
     )
+}
+
+/// Only of files that a holder has had, and only once. A tenant's erasure has one event for all.
+fn tell_of_erasure(tx: &Tx<'_>, files: &[Uuid], actor: &str) -> Result<()> {
+    let erased: Vec<(Uuid, Uuid, Option<String>, Option<String>)> = tx.all(
+        "SELECT f.id, f.tenant_id, f.holder, f.field FROM files f JOIN tenants t ON t.id = f.tenant_id
+         WHERE f.id IN rarray(?1) AND f.state = 'discarding' AND f.was_attached AND NOT f.doomed AND t.erasing_since IS NULL",
+        params![files],
+    )?;
+    erased.iter().try_for_each(|(file, tenant, holder, field)| {
+        Event { holder: holder.as_deref(), field: field.as_deref(), subject: Some(*file), ..Event::default() }
+            .write(tx, EventType::FileErased, *tenant, actor)
+    })
 }
 
 /// For files whose references a job has just dropped. Cleanup removes their bytes.

@@ -11,6 +11,7 @@ use crate::access::{Caller, Changes, Permit};
 use crate::clock::Time;
 use crate::db::{Tx, params};
 use crate::error::{Error, Result};
+use crate::events;
 use crate::files::STATEMENT_ROWS;
 use crate::settings::Settings;
 
@@ -52,10 +53,14 @@ pub(crate) fn transition(
 }
 
 /// Where a delete becomes final: after this commits nothing brings the files back, and `settle` removes
-/// their bytes. The name and the hash go now, since nothing will need them again.
+/// their bytes. The name and the hash go now, from past events too, since nothing will need them again.
 pub(crate) fn make_delete_final(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
     let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '' WHERE id IN rarray(?1)";
-    if files.is_empty() { Ok(()) } else { tx.submit(sql, params![files, Verdict::Delete]) }
+    if files.is_empty() {
+        return Ok(());
+    }
+    tx.submit(sql, params![files, Verdict::Delete])?;
+    events::names::forget(tx, files)
 }
 
 /// For files that nothing can refer to, so that the verdict needs no reference check: those that are

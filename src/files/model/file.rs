@@ -129,6 +129,11 @@ impl File {
         self.quarantined_until.is_some_and(|until| until > now)
     }
 
+    /// False once its delete is final, and has taken its name and its hash.
+    pub fn is_described(&self) -> bool {
+        self.verdict != Some(Verdict::Delete)
+    }
+
     pub fn must_have_bytes(&self) -> bool {
         State::WITH_BYTES.contains(self.state)
     }

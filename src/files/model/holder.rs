@@ -1,11 +1,13 @@
 //! What the lifecycle asks of anything that refers to files.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use uuid::Uuid;
 
 use crate::db::{ReadTx, Tx};
 use crate::error::Result;
+use crate::events::EntryFacts;
 
 #[derive(Debug)]
 pub(crate) struct Reference {
@@ -39,6 +41,11 @@ pub(crate) trait Holder: Send + Sync {
     /// Whether it holds the file without serving it, as the bin does.
     fn hides(&self, _tx: &ReadTx<'_>, _file: Uuid) -> Result<bool> {
         Ok(false)
+    }
+
+    /// The entries of a tree that hold any of these files.
+    fn entries_of(&self, _tx: &ReadTx<'_>, _files: &[Uuid]) -> Result<Vec<(Uuid, EntryFacts)>> {
+        Ok(Vec::new())
     }
 
     /// Raises or clears its own alarms. Every round of cleanup calls it.
@@ -81,6 +88,15 @@ impl Holders {
             all.unsure.extend(unsure);
         }
         Ok(all)
+    }
+
+    pub fn hide(&self, tx: &ReadTx<'_>, file: Uuid) -> Result<bool> {
+        self.iter().try_fold(false, |hidden, holder| Ok(hidden || holder.hides(tx, file)?))
+    }
+
+    pub fn entries_of(&self, tx: &ReadTx<'_>, files: &[Uuid]) -> Result<HashMap<Uuid, EntryFacts>> {
+        let found = self.iter().map(|holder| holder.entries_of(tx, files)).collect::<Result<Vec<_>>>()?;
+        Ok(found.into_iter().flatten().collect())
     }
 
     pub fn allow_erasing(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Opening a file, which only a proof of tenant, owner and right allows.
 
+pub(crate) mod audit;
+mod by_id;
 mod download;
 mod thumbnails;
 mod verify;
@@ -21,7 +23,10 @@ use crate::error::{Code, Error, Result};
 
 /// A file that the caller may read. A request has no other way to its bytes.
 #[derive(Debug, Clone)]
-pub(crate) struct Readable(File);
+pub(crate) struct Readable {
+    file: File,
+    by: Caller,
+}
 
 impl Readable {
     /// Whatever query found the file, its own row must name the permit's tenant and owner.
@@ -33,7 +38,7 @@ impl Readable {
         if !owned || file.verdict == Some(Verdict::Delete) {
             return Err(Error::not_found());
         }
-        Ok(Self(file))
+        Ok(Self { file, by: Caller::clone(permit) })
     }
 
     /// A staged file has no owner yet, and is its uploader's alone.
@@ -41,7 +46,7 @@ impl Readable {
         if !file.staged || file.tenant != caller.tenant() || file.uploader.as_deref() != caller.subject() {
             return Err(no_such_upload());
         }
-        caller.require(Right::Write).map(|()| Self(file))
+        caller.require(Right::Write).map(|()| Self { file, by: caller.clone() })
     }
 }
 
@@ -49,7 +54,7 @@ impl Deref for Readable {
     type Target = File;
 
     fn deref(&self) -> &File {
-        &self.0
+        &self.file
     }
 }
 
@@ -61,12 +66,8 @@ impl Files {
             "SELECT {COLUMNS} FROM files f WHERE f.id = ?1 AND f.tenant_id = ?2 AND f.was_attached AND NOT f.doomed"
         );
         let file: File = tx.first(&sql, params![id, permit.tenant()])?.ok_or_else(Error::not_found)?;
-        if !permit.is_back_end() {
-            let hidden =
-                self.holders.iter().map(|holder| holder.hides(tx, id)).collect::<Result<Vec<_>>>()?;
-            if file.state != State::Attached || hidden.contains(&true) {
-                return Err(Error::not_found());
-            }
+        if !permit.is_back_end() && (file.state != State::Attached || self.holders.hide(tx, id)?) {
+            return Err(Error::not_found());
         }
         Readable::new(permit, file)
     }

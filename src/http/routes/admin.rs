@@ -9,6 +9,7 @@ use crate::files::catalog::{self, DeadLetter};
 use crate::files::reconcile::{Options, ReconcileReport};
 use crate::maintenance::cleanup::CleanupReport;
 use crate::maintenance::status::{self, Status};
+use crate::webhooks::upkeep::{self, Resumed};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -18,6 +19,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(run_reconcile))
         .routes(routes!(list_dead_letters))
         .routes(routes!(retry_dead_letter))
+        .routes(routes!(resume_webhooks))
 }
 
 /// Read the deployment's status
@@ -77,4 +79,11 @@ async fn retry_dead_letter(app: State<App>, _: Admin, segments: Segments) -> Res
         .write(move |tx| files::retry_dead_letter(tx, segments.id("file")?))
         .await
         .map(|()| StatusCode::ACCEPTED)
+}
+
+/// Let the webhooks of a restored backup send
+#[utoipa::path(post, path = "/v1/admin/resume-webhooks", tag = "Operations",
+    responses((status = 200, description = "What it did.", body = Resumed)))]
+async fn resume_webhooks(app: State<App>, _: Admin) -> Result<Json<Resumed>> {
+    app.db.write(upkeep::resume_all).await.map(Json)
 }

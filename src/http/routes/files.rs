@@ -1,9 +1,13 @@
 use super::prelude::*;
-use crate::access::BackEnd;
+use crate::access::{BackEnd, Caller};
 use crate::files::catalog::{self, FileDetail, Filter};
+use crate::http::content::{Content, Download, Showing};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_files)).routes(routes!(get_file, erase_file))
+    OpenApiRouter::new()
+        .routes(routes!(list_files))
+        .routes(routes!(get_file, erase_file))
+        .routes(routes!(get_file_content))
 }
 
 /// List the tenant's files in any state
@@ -23,6 +27,25 @@ async fn list_files(
     responses((status = 200, description = "The file.", body = FileDetail)))]
 async fn get_file(app: State<App>, caller: BackEnd, segments: Segments) -> Result<Json<FileDetail>> {
     app.db.read(move |tx| catalog::get(tx, &caller, segments.id("file")?)).await.map(Json)
+}
+
+/// Download a file by its id alone
+///
+/// For a key. The file is `ready` or `attached`, also in a bin, and is no upload.
+#[utoipa::path(
+    get,
+    path = "/v1/tenants/{tenant}/files/{file}/content",
+    tag = "Files",
+    params(Showing),
+    responses(Content)
+)]
+async fn get_file_content(
+    app: State<App>,
+    caller: Caller,
+    segments: Segments,
+    download: Download,
+) -> Result<Response> {
+    download.of(app.files.open_by_id(caller, segments.id("file")?).await?).await
 }
 
 /// Erase a file that nothing holds

@@ -5,7 +5,7 @@ use super::areas::Selection;
 use super::prelude::*;
 use crate::access::{Link, Permit, to};
 use crate::areas::Area;
-use crate::files::Readable;
+use crate::files::{File, Readable};
 use crate::media::thumbnail::{self, Shape};
 use crate::records::Target;
 
@@ -22,19 +22,19 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewLink {
+pub(super) struct NewLink {
     /// By default one to two hours. At most seven days with a key, and one with a token.
-    ttl_seconds: Option<u64>,
+    pub ttl_seconds: Option<u64>,
     /// Show it in the browser, if its type cannot run script.
     #[serde(default)]
-    inline: bool,
+    pub inline: bool,
     /// Link to a thumbnail: `true`, or `{"width", "height", "fit"}`.
-    thumbnail: Option<Thumbnail>,
+    pub thumbnail: Option<Thumbnail>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected true, or an object with `width`, `height` or `fit`")]
-enum Thumbnail {
+pub(super) enum Thumbnail {
     Default(bool),
     Shaped(#[serde(deserialize_with = "Shape::strictly")] Shape),
 }
@@ -47,19 +47,29 @@ struct NewArchiveLink {
 }
 
 impl NewLink {
-    /// `route` is what stands before `/content`, after the owner's URL.
-    async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
-        let shape = match self.thumbnail {
-            Some(Thumbnail::Shaped(shape)) => Some(shape),
-            Some(Thumbnail::Default(wanted)) => wanted.then(Shape::default),
-            None => None,
-        };
-        let ending = match shape {
-            Some(_) if !file.has_thumbnail() => return Err(thumbnail::impossible()),
+    /// What follows the file's own URL.
+    pub fn ending(&self) -> Result<String> {
+        Ok(match self.shape() {
             Some(shape) => format!("thumbnail?{}", shape.query()?),
             None => format!("content{}", if self.inline { "?inline=true" } else { "" }),
-        };
-        sign(app, &permit, &format!("{route}/{ending}"), Some(file.id), self.ttl_seconds).await
+        })
+    }
+
+    pub fn suits(&self, file: &File) -> Result<()> {
+        if self.shape().is_some() && !file.has_thumbnail() { Err(thumbnail::impossible()) } else { Ok(()) }
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        match self.thumbnail.as_ref()? {
+            Thumbnail::Shaped(shape) => Some(*shape),
+            Thumbnail::Default(wanted) => wanted.then(Shape::default),
+        }
+    }
+
+    /// `route` is what stands before `/content`, after the owner's URL.
+    async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
+        self.suits(&file)?;
+        sign(app, &permit, &format!("{route}/{}", self.ending()?), Some(file.id), self.ttl_seconds).await
     }
 }
 

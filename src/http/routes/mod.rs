@@ -5,6 +5,8 @@ mod areas;
 mod bin;
 mod credentials;
 mod entries;
+mod events;
+mod file_links;
 mod files;
 mod health;
 mod links;
@@ -16,6 +18,7 @@ mod settings;
 mod tenants;
 mod thumbnails;
 mod uploads;
+mod webhooks;
 
 use utoipa_axum::router::OpenApiRouter;
 
@@ -33,10 +36,13 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(uploads::routes())
         .merge(prepared::routes())
         .merge(links::routes())
+        .merge(file_links::routes())
         .merge(thumbnails::routes())
         .merge(tenants::routes())
         .merge(credentials::routes())
         .merge(files::routes())
+        .merge(events::routes())
+        .merge(webhooks::routes())
         .merge(settings::routes())
         .merge(admin::routes())
 }

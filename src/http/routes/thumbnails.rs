@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::access::Caller;
 use crate::areas::Area;
 use crate::http::content::{Download, Picture};
 use crate::media::thumbnail::Shape;
@@ -9,6 +10,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(record_file_thumbnail))
         .routes(routes!(field_thumbnail))
         .routes(routes!(document_thumbnail))
+        .routes(routes!(file_thumbnail))
 }
 
 /// Get a thumbnail of a record's file
@@ -63,4 +65,22 @@ async fn document_thumbnail(
     download: Download,
 ) -> Result<Response> {
     download.thumbnail(app.areas.open(area, segments.id("entry")?).await?, shape).await
+}
+
+/// Get a thumbnail of a file by its id alone
+#[utoipa::path(
+    get,
+    path = "/v1/tenants/{tenant}/files/{file}/thumbnail",
+    tag = "Files",
+    params(Shape),
+    responses(Picture)
+)]
+async fn file_thumbnail(
+    app: State<App>,
+    caller: Caller,
+    segments: Segments,
+    Query(shape): Query<Shape>,
+    download: Download,
+) -> Result<Response> {
+    download.thumbnail(app.files.open_by_id(caller, segments.id("file")?).await?, shape).await
 }

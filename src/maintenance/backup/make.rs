@@ -12,7 +12,7 @@ use crate::db::{Db, Tx, copy, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::files::backup::{BackupBytes, Copied, Earlier, next_page};
 use crate::files::{self, Files, Watcher, inventory};
-use crate::{failpoint, jobs};
+use crate::{events, failpoint, feed, jobs, webhooks};
 
 const JOB: &str = "backup";
 
@@ -99,6 +99,9 @@ fn put_at_rest(tx: &Tx<'_>) -> Result<()> {
     )?;
     // As after `attache.untrack`: the files stay attached, and `attache.track` takes them over again.
     tx.submit("UPDATE record_files SET column_id = NULL WHERE column_id IS NOT NULL", params![])?;
+    // PostgreSQL hands out the keys of the outbox itself, so that table has to come back empty.
+    events::end_cursors(tx)?;
+    while feed::number_batch(tx, webhooks::queue::add_new)? {}
     meta::set(tx, RUN, &tx.new_id().to_string())
 }
 

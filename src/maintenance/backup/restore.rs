@@ -6,9 +6,9 @@ use super::rows::Scratch;
 use super::{ROWS, RUN};
 use crate::db::{Db, ReadTx, Tx, meta, params};
 use crate::error::{Code, Result};
-use crate::failpoint;
 use crate::files::backup::{BackupBytes, Copied};
 use crate::files::{Files, Watcher, usage};
+use crate::{events, failpoint, webhooks};
 
 /// In the target's `meta` until the rows are there, with the run that is being restored.
 const UNFINISHED: &str = "restoring";
@@ -83,6 +83,8 @@ impl Backup {
 
         let finish = |tx: &Tx<'_>| {
             usage::recount(tx)?;
+            events::end_cursors(tx)?;
+            webhooks::upkeep::hold_all(tx)?;
             meta::remove(tx, UNFINISHED)
         };
         self.rows.db.copy_to(db, self.rows.tables.clone(), finish).await?;

@@ -11,11 +11,11 @@ use crate::clock::SystemClock;
 use crate::db::copy::{self, Table};
 use crate::db::{Db, Tx, params};
 use crate::error::{Error, Result};
-use crate::private_directory;
+use crate::{events, private_directory};
 
 /// What belongs to one deployment's running, or is computed again. Remembered answers could name files
 /// that were left out, and tracked columns are part of the application's schema.
-const NOT_COPIED: [&str; 8] = [
+const NOT_COPIED: [&str; 11] = [
     "attache_migrations",
     "usage",
     "jobs",
@@ -24,6 +24,9 @@ const NOT_COPIED: [&str; 8] = [
     "idempotency",
     "mentions",
     "tracked_columns",
+    "feed",
+    "horizons",
+    "viewings",
 ];
 
 const WORKING: &str = "scratch.db";
@@ -71,6 +74,7 @@ impl Scratch {
                     params![files],
                 )?;
             }
+            events::names::forget(tx, &files)?;
             tx.submit("DELETE FROM files WHERE id IN rarray(?1)", params![files])
         };
         self.db.write_unsynced(delete).await

@@ -98,3 +98,23 @@ fn a_data_directory_keeps_its_admin_key_and_adds_to_its_backup() {
         assert_eq!([&report["new_files"], &report["mended"]], [1, 0]);
     }
 }
+
+on_both!(
+    fn the_upgrade_waits_for_older_servers_and_then_keeps_them_out(d: Deployment) {
+        for release in releases() {
+            let d = d.fresh();
+            release.unpack(if d.postgres.is_some() { "postgres" } else { "sqlite" }, &d);
+            let released = release.json("release.json");
+            let (schema, now) = (released["schema"].as_u64().unwrap(), released["now"].as_u64().unwrap());
+            // The row that its heartbeat writes.
+            d.sql(&format!("INSERT INTO replicas VALUES ('{}', {now}000)", uuid::Uuid::new_v4()));
+            for command in ["migrate", "serve"] {
+                d.run(&[command]).refused(1, "Stop every such server first");
+            }
+            assert_eq!(d.count("attache_migrations") as u64, schema);
+            d.advance(2 * MINUTE);
+            assert_eq!(d.run(&["migrate", "--json"]).json(0)["from"], schema);
+            assert_ne!(d.count(&format!("attache_migrations WHERE oldest_reader > {schema}")), 0);
+        }
+    }
+);

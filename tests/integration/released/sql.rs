@@ -46,6 +46,7 @@ fn the_functions_and_the_view_are_still_there_in_a_new_and_an_upgraded_database(
     for release in releases() {
         let (upgraded, new) = (database(), database());
         upgraded.connect().batch_execute(&release.text("postgres/dump.sql")).unwrap();
+        upgraded.sql("DELETE FROM replicas");
         let released = catalogue(&upgraded);
         for d in [upgraded, new] {
             d.enter("migrate --json").json(0);

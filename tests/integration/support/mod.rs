@@ -5,10 +5,14 @@ mod backend;
 pub mod bucket;
 mod bulk;
 mod client;
+mod feed;
 pub mod fixtures;
+#[path = "../../../src/simulation/follower.rs"]
+pub mod follower;
 pub mod moving;
 pub mod origin;
 pub mod proxy;
+pub mod receiver;
 mod server;
 mod tus;
 

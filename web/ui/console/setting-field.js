@@ -3,11 +3,11 @@ import { bytes } from "../shared/format.js";
 import { prose } from "./parts.js";
 
 /**
- * @typedef {number | string[]} Value
+ * @typedef {number | boolean | string[]} Value
  * @typedef {Value | string | null} Change null resets
  * @typedef {object} Setting
  * @property {string} key
- * @property {"integer" | "list"} type
+ * @property {"integer" | "boolean" | "list"} type
  * @property {Value} value
  * @property {Value} default
  * @property {boolean} overridden
@@ -17,6 +17,7 @@ import { prose } from "./parts.js";
 
 /** @param {Value | string} value */
 function asText(value) {
+  if (typeof value === "boolean") return value ? "on" : "off";
   return Array.isArray(value) ? value.join(", ") : String(value);
 }
 
@@ -52,6 +53,7 @@ export class SettingField {
     };
     this.#input = h("input", {
       id: key,
+      type: type === "boolean" && "checkbox",
       inputmode: type === "integer" && "numeric",
       placeholder: type === "list" && "Separate with commas",
       autocomplete: "off",
@@ -86,13 +88,13 @@ export class SettingField {
   /** @param {Setting} setting as it is stored */
   show(setting) {
     this.#setting = setting;
-    this.#input.value = asText(setting.value);
+    this.#enter(setting.value);
     this.#describe(false);
   }
 
   /** @param {Change} change */
   propose(change) {
-    this.#input.value = asText(change ?? this.#setting.default);
+    this.#enter(change ?? this.#setting.default);
     this.#describe(change === null);
   }
 
@@ -104,8 +106,15 @@ export class SettingField {
     this.#problem.scrollIntoView({ block: "nearest" });
   }
 
+  /** @param {Value | string} value */
+  #enter(value) {
+    if (typeof value === "boolean") this.#input.checked = value;
+    else this.#input.value = asText(value);
+  }
+
   /** Text that is no number goes as it is, for the server to refuse with its rule. */
   get #entered() {
+    if (this.#setting.type === "boolean") return this.#input.checked;
     const text = this.#input.value.trim();
     if (this.#setting.type === "list") return text.split(/[\s,]+/).filter(Boolean);
     return /^\d+$/.test(text) ? Number(text) : text;

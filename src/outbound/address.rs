@@ -1,4 +1,4 @@
-//! Which addresses an import may connect to.
+//! Which addresses may be connected to.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
