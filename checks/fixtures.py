@@ -19,6 +19,8 @@ class Fixtures:
         self.client, self.name = client, uuid.uuid4().hex
         self.tenant = f"/v1/tenants/{self.name}"
         self.record, self.area = f"{self.tenant}/records/job/1", f"{self.tenant}/areas/project"
+        # The server under test refuses what its own webhooks send it.
+        self.hook = f"http://{client.address}/hook"
 
     def picture(self, path: str) -> Any:
         return self.client.send("POST", f"{path}name=pixel.png", PIXEL).ok()
@@ -65,6 +67,14 @@ class Fixtures:
     def key(self) -> str:
         return str(self.client.json("POST", f"{self.tenant}/keys", {}).ok()["id"])
 
+    def webhook(self, route: str) -> str:
+        collection = f"{self.tenant if '/tenants/' in route else '/v1'}/webhooks"
+        # The deployment's own outlive these fixtures, and there may be only twenty.
+        present = self.client.get(collection)["items"]
+        return str(
+            (present[0] if present else self.client.json("POST", collection, {"url": self.hook}).ok())["id"]
+        )
+
     @cached_property
     def declared_type(self) -> str:
         self.client.json("PUT", f"/v1/record-types/{self.name}", {"fields": {"photo": {"max_files": 1}}}).ok()
@@ -81,7 +91,10 @@ class Fixtures:
             case "type":
                 return self.declared_type if "/record-types" in route else "job"
             case "file":
-                return self.file if "/records/" in route else self.deleted_file
+                is_served = "/records/" in route or route.endswith(("content", "thumbnail", "links"))
+                return self.file if is_served else self.deleted_file
+            case "webhook":
+                return self.webhook(route)
             case "entry":
                 return self.binned if "/bin" in route else self.document
             case "upload":
@@ -100,4 +113,5 @@ class Fixtures:
         if isinstance(value, str) and name in things:
             return getattr(self, things[name])
         words = {"scope": "records/job", "from": "records/job/1", "holder": "records/job/1", "cursor": ""}
+        words |= {"after": "now", "type": "file.*", "types": "file.*"}
         return words.get(name, value) if isinstance(value, str) else value

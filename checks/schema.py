@@ -33,7 +33,7 @@ def documented_errors() -> set[tuple[int, str]]:
 
 
 def explore(flags: list[str], excused: set[str], examples: int, seed: int) -> str:
-    with serve(*flags) as server, tempfile.TemporaryDirectory() as scratch:
+    with serve(*flags, "--webhook-allow", "127.0.0.1") as server, tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "answers")
         command = ["schemathesis", "run", f"http://{server.address}/openapi.json", "--no-color"]
         command += ["--header", f"Authorization: Bearer {KEY}", "--checks", ",".join(CHECKS)]

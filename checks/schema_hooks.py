@@ -40,6 +40,10 @@ def before_call(context: Any, case: Any, kwargs: Any) -> None:
             case.query.update(type="job", field="photo")
         if route.endswith("/tokens") and isinstance(case.body, dict):
             case.body = {"subject": "u7", "scope": ["areas"], "can": ["read"]} | half_of(case.body)
+        if route.endswith("/webhooks") and isinstance(case.body, dict):
+            case.body["url"] = fixtures.hook
+        if route.endswith("/events"):
+            case.query.pop("wait", None)
         if "Upload-Offset" in case.headers:
             case.headers["Upload-Offset"] = "0"
 

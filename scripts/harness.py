@@ -46,12 +46,16 @@ class Server:
 
 @contextmanager
 def serve(
-    *flags: str, data: Path | None = None, under: Sequence[str] = (), log: IO[bytes] | None = None
+    *flags: str,
+    data: Path | None = None,
+    under: Sequence[str] = (),
+    log: IO[bytes] | None = None,
+    binary: str = BINARY,
 ) -> Iterator[Server]:
     """`under` is a command that runs the server. With `log`, it logs as by default; else warnings only."""
     with tempfile.TemporaryDirectory() as scratch:
         data = data or Path(scratch)
-        command = [*under, BINARY, "serve", "--data", str(data), "--listen", "127.0.0.1:0", *flags]
+        command = [*under, binary, "serve", "--data", str(data), "--listen", "127.0.0.1:0", *flags]
         environment = {**os.environ, "ATTACHE_ADMIN_KEY": KEY, "ATTACHE_HEADER_TIMEOUT": "3600"}
         if log is None:
             environment.setdefault("ATTACHE_LOG", "attache=warn")

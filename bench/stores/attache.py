@@ -50,20 +50,22 @@ class Attache(Store):
 
 
 @contextmanager
-def logging_server(directory: Path, *flags: str, under: Sequence[str] = ()) -> Iterator[Server]:
+def logging_server(
+    directory: Path, *flags: str, under: Sequence[str] = (), binary: str = BINARY
+) -> Iterator[Server]:
     """With the default request log, which goes to a file."""
     with (
         (directory / "server.log").open("ab") as log,
-        serve(*flags, data=directory / "data", under=under, log=log) as server,
+        serve(*flags, data=directory / "data", under=under, log=log, binary=binary) as server,
     ):
         yield server
 
 
 @contextmanager
-def start(directory: Path, *flags: str, under: Sequence[str] = ()) -> Iterator[Attache]:
-    with logging_server(directory, *flags, under=under) as server:
+def start(directory: Path, *flags: str, under: Sequence[str] = (), binary: str = BINARY) -> Iterator[Attache]:
+    with logging_server(directory, *flags, under=under, binary=binary) as server:
         tree = process_tree(server.process.pid)
-        pid = next(member for member in tree if Path(f"/proc/{member}/exe").samefile(BINARY))
+        pid = next(member for member in tree if Path(f"/proc/{member}/exe").samefile(binary))
         try:
             yield Attache(server.address, pid)
         finally:
