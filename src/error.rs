@@ -31,13 +31,18 @@ codes! {
     IncompleteBody = 400 "incomplete_body",
     DigestMismatch = 400 "digest_mismatch",
     Unauthorized = 401 "unauthorized",
+    PasswordRequired = 401 "password_required",
+    WrongPassword = 401 "wrong_password",
     Forbidden = 403 "forbidden",
+    ShareLimit = 403 "share_limit",
     NotFound = 404 "not_found",
     NoThumbnail = 404 "no_thumbnail",
+    ShareUnavailable = 404 "share_unavailable",
     MethodNotAllowed = 405 "method_not_allowed",
     ClientStalled = 408 "client_stalled",
     Conflict = 409 "conflict",
     FileHeld = 409 "file_held",
+    Held = 409 "held",
     TenantErasing = 409 "tenant_erasing",
     TrackedRecord = 409 "tracked_record",
     NameTaken = 409 "name_taken",
@@ -80,7 +85,14 @@ codes! {
 impl Code {
     /// `detail` names the cause and the way out. The detail of a 5xx is logged, so it holds no user text.
     pub fn because(self, detail: impl Into<String>) -> Error {
-        Error { code: self, detail: detail.into(), field: None, existing_id: None, is_locked_out: false }
+        Error {
+            code: self,
+            detail: detail.into(),
+            field: None,
+            existing_id: None,
+            retry_after: None,
+            is_locked_out: false,
+        }
     }
 }
 
@@ -92,6 +104,8 @@ pub(crate) struct Error {
     pub field: Option<String>,
     /// The entry that already has the name.
     pub existing_id: Option<Uuid>,
+    /// In seconds, where it is known.
+    pub retry_after: Option<u32>,
     /// The database gave up waiting for another transaction's lock.
     pub is_locked_out: bool,
 }

@@ -91,4 +91,8 @@ impl<T> Page<T> {
     pub fn try_map<U>(self, convert: impl FnMut(T) -> Result<U>) -> Result<Page<U>> {
         Ok(Page { items: self.items.into_iter().map(convert).collect::<Result<_>>()?, next: self.next })
     }
+
+    pub fn following(&self) -> Option<Paging> {
+        self.next.clone().map(|cursor| Paging { cursor: Some(cursor), limit: None })
+    }
 }

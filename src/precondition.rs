@@ -30,6 +30,10 @@ impl Precondition {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.if_match.is_none() && self.if_none_match.is_empty()
+    }
+
     pub fn only_creates(&self) -> bool {
         self.if_none_match.iter().any(|tag| tag == "*")
     }

@@ -1,5 +1,6 @@
 //! A principal inside one tenant: its scope and its rights there.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -7,12 +8,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::credential::{ADMIN, Credential, Power, Principal};
+use super::credential::{ADMIN, Claims, Credential, Power, Principal, Visit};
+use super::grant::{Grant, Place, overlap};
 use super::owner::Owner;
-use super::right::Right;
+use super::right::{Right, Rights};
 use super::signer::Signer;
 use crate::clock::Time;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
+use crate::events::ShareFacts;
 use crate::label;
 use crate::tenants::Tenant;
 
@@ -40,13 +43,18 @@ pub(crate) struct CallerView {
     subject: Option<String>,
     /// Null for a key, which reaches the whole tenant.
     scope: Option<Vec<String>>,
+    /// What it can do in some part of `scope`.
     can: Vec<Right>,
+    /// Where it can do what. Null for a key.
+    grants: Option<Vec<Grant>>,
+    /// The share that the token is a visit to.
+    share: Option<Uuid>,
     max_bytes: Option<u64>,
     expires_at: Option<Time>,
 }
 
 #[derive(Debug, Clone)]
-struct Visit {
+struct Inside {
     principal: Principal,
     /// `None` if it does not exist or is being erased: then everything reads as empty.
     tenant: Option<Tenant>,
@@ -57,11 +65,11 @@ struct Visit {
 
 /// A principal inside the tenant that the request names.
 #[derive(Debug, Clone)]
-pub(crate) struct Caller(Arc<Visit>);
+pub(crate) struct Caller(Arc<Inside>);
 
 impl Caller {
     pub(super) fn new(principal: Principal, name: &str, tenant: Option<Tenant>, base_url: &str) -> Self {
-        Self(Arc::new(Visit {
+        Self(Arc::new(Inside {
             principal,
             tenant,
             name: name.to_owned(),
@@ -71,7 +79,7 @@ impl Caller {
     }
 
     pub(super) fn with_links(&self, signer: Signer) -> Self {
-        Self(Arc::new(Visit { signer: Some(signer), ..Visit::clone(&self.0) }))
+        Self(Arc::new(Inside { signer: Some(signer), ..Inside::clone(&self.0) }))
     }
 
     /// There if the request asked for links.
@@ -80,17 +88,20 @@ impl Caller {
     }
 
     pub fn view(&self) -> CallerView {
-        let rights = [Right::Read, Right::Write, Right::Delete, Right::Purge];
-        let (scope, expires_at) = match self.power() {
-            Power::BackEnd => (None, None),
-            Power::Only(claims) => (Some(claims.scope.clone()), Some(Time(claims.expires))),
+        let grants = self.claims().map(Claims::all_grants);
+        let is_listed = |right: &Right| match &grants {
+            Some(grants) => grants.iter().any(|grant| grant.can.contains(right)),
+            // As programs know it. A key needs no right for the others.
+            None => !matches!(right, Right::Add | Right::Share),
         };
         CallerView {
             subject: self.subject().map(str::to_owned),
-            scope,
-            can: rights.into_iter().filter(|right| self.can(*right)).collect(),
+            scope: self.claims().map(|claims| claims.scopes().map(|(scope, _)| scope.to_owned()).collect()),
+            can: Right::ALL.into_iter().filter(is_listed).collect(),
+            share: self.visit().map(|visit| visit.share),
             max_bytes: self.max_bytes(),
-            expires_at,
+            expires_at: self.claims().map(|claims| Time(claims.expires)),
+            grants,
         }
     }
 
@@ -108,10 +119,7 @@ impl Caller {
 
     /// False only for a link to another file.
     pub fn reaches_file(&self, file: Uuid) -> bool {
-        match self.power() {
-            Power::BackEnd => true,
-            Power::Only(claims) => claims.file.is_none_or(|only| only == file),
-        }
+        self.claims().and_then(|claims| claims.file).is_none_or(|only| only == file)
     }
 
     /// For a tenant that is not there, an id that no row has.
@@ -143,10 +151,7 @@ impl Caller {
 
     /// The most that one file may weigh under this credential.
     pub fn max_bytes(&self) -> Option<u64> {
-        match self.power() {
-            Power::BackEnd => None,
-            Power::Only(claims) => claims.max_bytes,
-        }
+        self.claims()?.max_bytes
     }
 
     pub fn url_of(&self, owner: &Owner) -> String {
@@ -160,61 +165,83 @@ impl Caller {
         self.0.principal.require_key().is_ok()
     }
 
+    pub fn is_admin(&self) -> bool {
+        self.0.principal.admin().is_ok()
+    }
+
     pub fn back_end(&self) -> Result<BackEnd> {
         self.0.principal.require_key().map(|()| BackEnd(self.clone()))
     }
 
-    pub fn can(&self, right: Right) -> bool {
-        match self.power() {
-            Power::BackEnd => true,
-            Power::Only(claims) => claims.can.contains(&right),
-        }
-    }
-
-    pub fn require(&self, right: Right) -> Result<()> {
-        if self.can(right) {
-            return Ok(());
-        }
-        Err(Code::Forbidden
-            .because(format!("This needs a token that can {}.", serde_json::to_string(&right)?)))
-    }
-
-    /// Scopes match whole segments. With nothing in reach, the answer is 404.
-    pub fn reach(&self, path: &[&str]) -> Result<Reach> {
-        let claims = match self.power() {
-            Power::BackEnd => return Ok(Reach::All),
-            Power::Only(claims) => claims,
+    /// For what belongs to no owner. Otherwise, ask a permit about the place.
+    pub fn require_somewhere(&self, right: Right) -> Result<()> {
+        let of = |claims: &Claims| {
+            claims.grants.iter().fold(Rights::of(&claims.can), |all, grant| all.or(Rights::of(&grant.can)))
         };
-        let mut next = Vec::new();
-        for scope in &claims.scope {
+        self.claims().map_or(Rights::ALL, of).require(right)
+    }
+
+    /// `what` is beyond every share, whatever its rights.
+    pub fn refuse_visitor(&self, what: &str) -> Result<()> {
+        self.visit()
+            .map_or(Ok(()), |_| Err(Code::Forbidden.because(format!("A share does not reach {what}."))))
+    }
+
+    /// What an event says of the share that it came through.
+    pub fn share_facts(&self) -> Option<ShareFacts> {
+        let (visit, scope) = (self.visit()?, self.claims()?.scope.first()?.clone());
+        Some(ShareFacts { id: visit.share, scope, made_by: visit.made_by.clone() })
+    }
+
+    /// Equal for two tokens that may do the same within `holder`. `None` for a key.
+    pub fn powers(&self, holder: &str) -> Result<Option<String>> {
+        let Some(claims) = self.claims() else { return Ok(None) };
+        let near = claims.scopes().filter(|(scope, _)| overlap(scope, holder));
+        Ok(Some(blake3::hash(&serde_json::to_vec(&BTreeSet::from_iter(near))?).to_string()))
+    }
+
+    /// What it may read under `path`. With nothing in its scope there, the answer is 404.
+    pub fn readable_under(&self, path: &[&str]) -> Result<Reach> {
+        let Some(claims) = self.claims() else { return Ok(Reach::All) };
+        let (mut next, mut somewhere) = (Vec::new(), Rights::default());
+        for (scope, rights) in claims.scopes() {
             let segments: Vec<&str> = scope.split('/').collect();
-            if path.starts_with(&segments) {
-                return Ok(Reach::All);
+            let beneath = segments.strip_prefix(path).and_then(<[_]>::first);
+            match (beneath, rights.has(Right::Read)) {
+                (None, _) if !path.starts_with(&segments) => continue,
+                (None, true) => return Ok(Reach::All),
+                (Some(segment), true) => next.push((*segment).to_owned()),
+                (_, false) => {}
             }
-            next.extend(
-                segments.strip_prefix(path).and_then(<[_]>::first).map(|segment| segment.to_string()),
-            );
+            somewhere = somewhere.or(rights);
         }
         next.sort();
         next.dedup();
-        if next.is_empty() { Err(Error::not_found()) } else { Ok(Reach::Only(next)) }
+        somewhere.require(Right::Read).map(|()| Reach::Only(next))
     }
 
     /// The one holder that a token's whole scope lies in, if there is one.
     pub fn only_holder(&self) -> Option<String> {
-        let Power::Only(claims) = self.power() else { return None };
-        let holder_of =
-            |scope: &String| Owner::parse(&scope.splitn(4, '/').take(3).collect::<Vec<_>>().join("/"));
-        let owner = holder_of(claims.scope.first()?)?;
-        claims.scope.iter().all(|scope| holder_of(scope).as_ref() == Some(&owner)).then(|| owner.holder())
+        let mut owners =
+            self.claims()?.scopes().map(|(scope, _)| Place::parse(scope).map(|place| place.owner));
+        let first = owners.next()??;
+        owners.all(|owner| owner.as_ref() == Some(&first)).then(|| first.holder())
+    }
+
+    /// `None` for a key.
+    pub(super) fn claims(&self) -> Option<&Claims> {
+        match self.credential().power() {
+            Power::BackEnd => None,
+            Power::Only(claims) => Some(claims),
+        }
+    }
+
+    pub(super) fn visit(&self) -> Option<&Visit> {
+        self.claims()?.visit.as_ref()
     }
 
     pub(super) fn credential(&self) -> &Credential {
         &self.0.principal.credential
-    }
-
-    pub(super) fn power(&self) -> Power<'_> {
-        self.credential().power()
     }
 }
 

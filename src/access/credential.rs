@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::right::Right;
+use super::grant::Grant;
+use super::right::{Right, Rights};
 use crate::error::{Code, Error, Result};
 use crate::label;
 use crate::tenants::Tenant;
@@ -44,6 +45,9 @@ pub(super) struct Claims {
     pub subject: String,
     pub scope: Vec<String>,
     pub can: Vec<Right>,
+    /// Those beyond `scope` and `can`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<u64>,
     /// In a link: the one file that it may serve.
@@ -52,6 +56,34 @@ pub(super) struct Claims {
     /// In a link to a file by its id: the entry that had it, so that the link ends on a replace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<Uuid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visit: Option<Visit>,
+}
+
+impl Claims {
+    pub fn scopes(&self) -> impl Iterator<Item = (&str, Rights)> {
+        let first = self.scope.iter().map(|scope| (scope.as_str(), Rights::of(&self.can)));
+        first.chain(self.grants.iter().flat_map(Grant::scopes))
+    }
+
+    pub fn all_grants(&self) -> Vec<Grant> {
+        [&[Grant { scope: self.scope.clone(), can: self.can.clone() }], &self.grants[..]].concat()
+    }
+}
+
+/// One person's use of a share.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Visit {
+    pub id: Uuid,
+    pub share: Uuid,
+    /// How often the share's password had been changed.
+    pub generation: u64,
+    pub until: i64,
+    /// These come from the share's row, at each request.
+    #[serde(skip)]
+    pub made_by: String,
+    #[serde(skip)]
+    pub makers_grants: Option<Vec<Grant>>,
 }
 
 #[derive(Debug, Clone)]

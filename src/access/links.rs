@@ -8,7 +8,7 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::caller::{BackEnd, Caller};
-use super::credential::{Claims, Credential, Power, Principal};
+use super::credential::{Claims, Credential, Principal};
 use super::right::Right;
 use super::signer::{Link, PARAMETER, Signer, canonical};
 use super::{Access, unknown_credential};
@@ -30,11 +30,13 @@ impl Access {
                     .at("ttl_seconds"));
             }
         };
-        let claims = match caller.power() {
-            Power::Only(claims) => claims.clone(),
-            Power::BackEnd => self.new_claims(caller, caller.subject().unwrap_or_default()).await?,
+        let claims = match caller.claims() {
+            Some(claims) => claims.clone(),
+            None => self.new_claims(caller, caller.subject().unwrap_or_default()).await?,
         };
-        let claims = Claims { expires: expires.0, can: vec![Right::Read], max_bytes: None, ..claims };
+        let readable = claims.scopes().filter(|(_, rights)| caller.is_back_end() || rights.has(Right::Read));
+        let (scope, can) = (readable.map(|(scope, _)| scope.to_owned()).collect(), vec![Right::Read]);
+        let claims = Claims { expires: expires.0, scope, can, grants: Vec::new(), max_bytes: None, ..claims };
         Ok(Signer { seal: self.seal.clone(), claims, base_url: self.base_url.clone() })
     }
 

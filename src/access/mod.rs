@@ -8,6 +8,8 @@
 
 mod caller;
 mod credential;
+mod epochs;
+mod grant;
 pub(crate) mod keys;
 pub(crate) mod limits;
 mod links;
@@ -15,6 +17,7 @@ mod owner;
 mod permit;
 mod right;
 mod seal;
+pub(crate) mod shares;
 mod signer;
 pub(crate) mod tokens;
 
@@ -25,6 +28,7 @@ use uuid::Uuid;
 pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach, tenant_url};
 use self::credential::Credential;
 pub(crate) use self::credential::{Admin, Principal};
+pub(crate) use self::grant::{Locate, Located, Part, Place};
 pub(crate) use self::owner::Owner;
 pub(crate) use self::permit::{InScope, MayChange, Permit};
 pub(crate) use self::right::{Changes, Needs, Right, to};
@@ -52,14 +56,23 @@ pub(crate) struct Access {
     seal: Seal,
     /// What stands before `/v1` in the URLs that answers hold.
     base_url: String,
+    locate: Locate,
+    passwords: shares::Passwords,
 }
 
 impl Access {
-    pub async fn open(db: Db, admin_key: &str, base_url: String) -> Result<Self> {
+    pub async fn open(db: Db, admin_key: &str, base_url: String, locate: Locate) -> Result<Self> {
         let fresh = random_secret()?;
         let secret = db.write(move |tx| meta::get_or_insert(tx, "token_secret", &fresh)).await?;
         let seal = Seal(blake3::derive_key("attache tokens", secret.as_bytes()));
-        Ok(Self { db, admin_key: blake3::hash(admin_key.as_bytes()), seal, base_url })
+        Ok(Self {
+            db,
+            admin_key: blake3::hash(admin_key.as_bytes()),
+            seal,
+            base_url,
+            locate,
+            passwords: shares::Passwords::new(),
+        })
     }
 
     /// `subject` is the user for whom a back end says it acts.
@@ -71,7 +84,8 @@ impl Access {
             let (key, tenant) = keys::verify(&self.db, secret).await?;
             (Credential::Key(tenant, key), subject)
         } else {
-            let (claims, tenant) = self.verify_token(secret).await?;
+            let (claims, tenant) =
+                self.verify_claims(self.open_token(secret).ok_or_else(unknown_credential)?).await?;
             if subject.is_some_and(|other| other != claims.subject) {
                 return Err(
                     Code::Forbidden.because("A token acts for its own subject. Leave out Attache-Subject.")
@@ -141,10 +155,11 @@ pub(crate) fn end_keys(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
 
 /// One batch of a closed tenant's rows. Returns how many.
 pub(crate) fn forget_tenant(tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
-    tx.execute(
+    let subjects = tx.execute(
         "DELETE FROM subject_epochs WHERE tenant_id = ?1 AND subject IN (SELECT subject FROM subject_epochs WHERE tenant_id = ?1 LIMIT 500)",
         params![tenant],
-    )
+    )?;
+    Ok(subjects + shares::forget_tenant(tx, tenant)?)
 }
 
 pub(crate) fn random_bytes() -> Result<[u8; 32]> {

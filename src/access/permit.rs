@@ -5,15 +5,16 @@ use std::ops::Deref;
 
 use uuid::Uuid;
 
-use super::caller::{Caller, Reach};
+use super::caller::Caller;
+use super::grant::{Cover, Grant, Part};
 use super::owner::Owner;
-use super::right::{Changes, Needs, Right, to};
+use super::right::{Changes, Needs, Right, Rights, to};
 use super::signer::{Link, Signer};
 use crate::db::Tx;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::{Event, EventType};
 
-/// Proof that a caller has the right `R` on one owner, or on some of its fields.
+/// Proof that a caller has the right `R` on one owner, or on some of its fields or entries.
 #[derive(Debug, Clone)]
 pub(crate) struct Permit<R>(InScope, PhantomData<R>);
 
@@ -23,14 +24,27 @@ pub(crate) struct InScope {
     caller: Caller,
     owner: Owner,
     holder: String,
-    fields: Reach,
+    /// The one that `covers_…` and `require_…` ask about.
+    right: Right,
+    own: Cover,
+    /// That of the token which made a visitor's share.
+    ceiling: Option<Cover>,
 }
 
 impl Caller {
     pub fn permit<R: Needs>(&self, owner: Owner) -> Result<Permit<R>> {
-        let fields = self.reach(&[owner.segments().as_slice(), &["fields"]].concat())?;
-        self.require(R::RIGHT)?;
-        Ok(Permit(InScope { caller: self.clone(), holder: owner.holder(), owner, fields }, PhantomData))
+        self.in_scope(owner, R::RIGHT).map(|in_scope| Permit(in_scope, PhantomData))
+    }
+
+    pub(super) fn in_scope(&self, owner: Owner, right: Right) -> Result<InScope> {
+        let own = match self.claims() {
+            Some(claims) => Cover::of(&owner, claims.scopes()),
+            None => Cover { whole: Rights::ALL, parts: Vec::new() },
+        };
+        let makers = self.visit().and_then(|visit| visit.makers_grants.as_ref());
+        let ceiling = makers.map(|grants| Cover::of(&owner, grants.iter().flat_map(Grant::scopes)));
+        let in_scope = InScope { caller: self.clone(), holder: owner.holder(), owner, right, own, ceiling };
+        in_scope.rights(|_| true).require(right).map(|()| in_scope)
     }
 }
 
@@ -48,9 +62,11 @@ impl<R: Changes> Permit<R> {
     }
 }
 
+/// An entry is given as its chain: the ids of the folders above it, and then its own.
 impl InScope {
     /// Writes the event as this caller's, about this owner.
-    pub fn tell(&self, tx: &Tx<'_>, kind: EventType, event: Event<'_>) -> Result<()> {
+    pub fn tell(&self, tx: &Tx<'_>, kind: EventType, mut event: Event<'_>) -> Result<()> {
+        event.facts.share = self.share_facts();
         Event { holder: Some(&self.holder), ..event }.write(tx, kind, self.tenant(), &self.actor())
     }
 
@@ -62,33 +78,69 @@ impl InScope {
         self.caller.url_of(&self.owner)
     }
 
-    pub fn covers_field(&self, field: &str) -> bool {
-        self.fields.covers(field)
+    fn rights(&self, is_inside: impl Fn(&Part) -> bool + Copy) -> Rights {
+        self.own
+            .rights(is_inside)
+            .and(self.ceiling.as_ref().map_or(Rights::ALL, |cover| cover.rights(is_inside)))
+    }
+
+    pub fn at_whole(&self) -> Rights {
+        self.rights(|_| false)
+    }
+
+    pub fn at_field(&self, field: &str) -> Rights {
+        self.rights(|part| matches!(part, Part::Field(name) if name == field))
+    }
+
+    pub fn at_entry(&self, chain: &[Uuid]) -> Rights {
+        self.rights(|part| matches!(part, Part::Entry(id) if chain.contains(id)))
     }
 
     pub fn covers_whole(&self) -> bool {
-        matches!(self.fields, Reach::All)
+        self.at_whole().has(self.right)
     }
 
-    pub fn require_field(&self, field: &str) -> Result<()> {
-        self.covers_field(field).then_some(()).ok_or_else(Error::not_found)
+    pub fn covers_field(&self, field: &str) -> bool {
+        self.at_field(field).has(self.right)
+    }
+
+    pub fn covers_entry(&self, chain: &[Uuid]) -> bool {
+        self.at_entry(chain).has(self.right)
     }
 
     pub fn require_whole(&self) -> Result<()> {
-        self.covers_whole().then_some(()).ok_or_else(Error::not_found)
+        self.at_whole().require(self.right)
     }
 
-    /// The same for fewer fields.
-    pub fn narrowed_to(&self, fields: impl Iterator<Item = String>) -> Self {
-        Self {
-            fields: Reach::Only(fields.filter(|field| self.covers_field(field)).collect()),
-            ..self.clone()
-        }
+    pub fn require_field(&self, field: &str) -> Result<()> {
+        self.at_field(field).require(self.right)
+    }
+
+    pub fn require_entry(&self, chain: &[Uuid]) -> Result<()> {
+        self.at_entry(chain).require(self.right)
+    }
+
+    /// Those that its scope names.
+    pub fn entries(&self) -> impl Iterator<Item = Uuid> {
+        self.own
+            .parts
+            .iter()
+            .filter_map(|(part, _)| if let Part::Entry(id) = part { Some(*id) } else { None })
+    }
+
+    /// The one entry that is all of its scope in this area. If it is a folder, it is the caller's root.
+    pub fn only_entry(&self) -> Option<Uuid> {
+        self.entries().next().filter(|only| self.own.whole.is_empty() && self.entries().all(|id| id == *only))
+    }
+
+    /// What an answer says of an entry's parent. `above` is the chain of the nearest live folder above it.
+    pub fn shown_parent(&self, parent: Option<Uuid>, above: &[Uuid]) -> Option<Uuid> {
+        parent.filter(|_| parent != self.only_entry() && !self.at_entry(above).sees_nothing())
     }
 
     /// `url` lies under the owner's. With `file`, the link serves no other content.
     pub fn link(&self, signer: &Signer, url: &str, file: Option<Uuid>) -> Result<Link> {
-        self.require(Right::Read)?;
+        self.rights(|_| true).require(Right::Read)?;
         signer.sign(&self.holder, url, file)
     }
 }

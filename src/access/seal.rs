@@ -24,7 +24,7 @@ impl Seal {
         serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
     }
 
-    fn signature(&self, payload: &str, purpose: &str) -> blake3::Hash {
+    pub fn signature(&self, payload: &str, purpose: &str) -> blake3::Hash {
         blake3::keyed_hash(&self.0, format!("{payload}.{purpose}").as_bytes())
     }
 }

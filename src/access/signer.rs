@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::credential::Claims;
+use super::grant::overlap;
 use super::seal::Seal;
 use crate::clock::Time;
 use crate::error::{Error, Result};
@@ -30,10 +31,7 @@ impl Signer {
     pub(super) fn sign(&self, holder: &str, url: &str, file: Option<Uuid>) -> Result<Link> {
         let mut claims = Claims { file, ..self.claims.clone() };
         // Only what matters to this owner, which keeps the link short and tells its reader no more.
-        let within = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        claims.scope.retain(|scope| within(scope, holder) || within(holder, scope));
+        claims.scope.retain(|scope| overlap(scope, holder));
         self.seal(claims, url)
     }
 

@@ -8,11 +8,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::{Attache, store_watch};
+use crate::access::shares;
 use crate::areas::{self, retention};
 use crate::clock::DAY;
 use crate::error::Result;
 use crate::files::reconcile::{self, Options};
-use crate::files::{self, idempotency};
+use crate::files::{self, holds, idempotency};
 use crate::maintenance::cleanup::Round;
 use crate::maintenance::replicas;
 use crate::{feed, uploads, webhooks};
@@ -46,12 +47,14 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("settle", When::Cleanup(|round| round.settle_overdue().boxed())),
     ("purges", When::Cleanup(|round| round.resume(areas::resume_purge).boxed())),
     ("erasures", When::Cleanup(|round| round.resume(files::erase_earlier_files).boxed())),
+    ("ended-holds", When::Cleanup(|round| round.resume(holds::finish_ended).boxed())),
     ("queue", When::Cleanup(|round| round.work_on_queue().boxed())),
     ("forget-files", When::Cleanup(|round| round.forget_discarded().boxed())),
     ("erase-tenants", When::Cleanup(|round| round.erase_tenants().boxed())),
     ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
     ("forget-answers", When::Cleanup(|round| round.forget(idempotency::forget_old).boxed())),
     ("forget-uploads", When::Cleanup(|round| round.forget(uploads::forget_expired).boxed())),
+    ("forget-visits", When::Cleanup(|round| round.forget(shares::forget_downloads).boxed())),
     ("number-events", When::Cleanup(|round| round.number_events().boxed())),
     ("forget-events", When::Cleanup(|round| round.resume(feed::forget::old_events).boxed())),
     ("forget-viewings", When::Cleanup(|round| round.forget(files::audit::forget_viewings).boxed())),

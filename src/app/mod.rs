@@ -19,8 +19,8 @@ pub(crate) use self::admin_key::{AdminKey, Fresh};
 pub(crate) use self::config::Config;
 pub(crate) use self::open::{Setup, open_database, restore};
 pub(crate) use self::own_data::OwnData;
-use crate::access::Admin;
 use crate::access::limits::{self, Limits};
+use crate::access::{Admin, shares};
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect, Tx};
@@ -99,6 +99,7 @@ impl Attache {
                     &areas::SETTINGS[..],
                     &files::settings::ALL,
                     &[&records::FILES_PER_RECORD],
+                    &shares::SETTINGS,
                     &limits::SETTINGS,
                     &[&feed::forget::RETENTION_DAYS, &files::audit::DOWNLOADS],
                 ]

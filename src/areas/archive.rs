@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 use super::entry::{Entry, EntryKind};
-use super::tree::Tree;
+use super::scoped::{Scoped, Top};
 use super::{Area, Areas};
 use crate::access::{Permit, to};
 use crate::clock::Time;
@@ -29,7 +29,7 @@ struct Line {
 /// An entry's id, name, time and file.
 type Listed = (Uuid, String, Time, Option<Uuid>);
 
-impl Tree<'_> {
+impl Scoped<'_> {
     /// The recursion is as deep as folders nest.
     fn contents(&self, entries: Vec<Listed>, depth: usize, lines: &mut Vec<Line>) -> Result<()> {
         for (id, name, modified, file) in entries {
@@ -81,20 +81,30 @@ fn members(tx: &ReadTx<'_>, permit: &Permit<to::Read>, lines: Vec<Line>) -> Resu
 }
 
 impl Areas {
-    /// With no entries named, the whole area.
+    /// With no entries named, all that the caller can read in the area.
     pub async fn archive(&self, area: Area, selected: Vec<Uuid>) -> Result<Archive> {
         let area = area.permit::<to::Read>()?;
         let (permit, db) = (area.permit.clone(), self.db.clone());
         let read = move |tx: &ReadTx<'_>| {
-            let (tree, mut lines) = (Tree::read(tx, &area)?, Vec::new());
-            let entries = tree.selection(selected)?;
-            let name = if let [only] = &entries[..] { only.name.clone() } else { area.name };
+            let (tree, mut lines) = (Scoped::read(tx, &area)?, Vec::new());
+            let (mut entries, mut folder) = (tree.selection(selected)?, None);
             if entries.is_empty() {
-                tree.contents_of(tree.id, 0, &mut lines)
+                match tree.top()? {
+                    Top::Folder(top) => folder = Some(top),
+                    Top::Entries(tops) => entries.extend(tops.into_iter().filter_map(|mut top| top.0.pop())),
+                }
+            }
+            let only = if let [only] = &entries[..] {
+                Some(only)
             } else {
-                let listed =
-                    |entry: Entry| (entry.id, entry.name, entry.updated_at, entry.file.map(|file| file.id));
-                tree.contents(entries.into_iter().map(listed).collect(), 0, &mut lines)
+                folder.as_ref().and_then(|folder| folder.0.last())
+            };
+            let name = only.map_or(&area.name, |only| &only.name).clone();
+            let listed =
+                |entry: Entry| (entry.id, entry.name, entry.updated_at, entry.file.map(|file| file.id));
+            match folder {
+                Some(folder) => tree.contents_of(tree.key(folder.id()), 0, &mut lines),
+                None => tree.contents(entries.into_iter().map(listed).collect(), 0, &mut lines),
             }?;
             Ok((name, lines))
         };
@@ -111,6 +121,6 @@ impl Areas {
     /// Refuses what `archive` would, without reading what is beneath the entries.
     pub async fn check_selection(&self, area: Area, selected: Vec<Uuid>) -> Result<()> {
         let area = area.permit::<to::Read>()?;
-        self.db.snapshot(move |tx| Tree::read(tx, &area)?.selection(selected).map(drop)).await
+        self.db.snapshot(move |tx| Scoped::read(tx, &area)?.selection(selected).map(drop)).await
     }
 }

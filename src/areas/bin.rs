@@ -6,8 +6,10 @@ use uuid::Uuid;
 
 use super::edit::Edit;
 use super::entry::{self, Binned, Entry, InBin};
-use super::list::{Position, Sort};
-use super::tree::{MAX_DEPTH, Tree};
+use super::home::Home;
+use super::list::{Among, Position, Sort};
+use super::scoped::{AsSent, Scoped};
+use super::tree::{MAX_DEPTH, check_depth};
 use super::{Area, Areas, BIN_RETENTION_DAYS, EntryView};
 use crate::access::to;
 use crate::clock::DAY;
@@ -15,6 +17,7 @@ use crate::db::{ReadTx, Tx, params};
 use crate::error::{Error, Result};
 use crate::events::EventType;
 use crate::failpoint;
+use crate::files::BATCH;
 use crate::page::{Page, Paging};
 use crate::settings::Settings;
 
@@ -32,38 +35,45 @@ impl Areas {
         failpoint::hit("area.before_bin").await?;
         let bin = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
-            let (mut entry, folder) = tree.live(id)?.split()?;
+            let (mut entry, folder) = tree.movable(id)?;
             entry.binned = Some(Binned {
                 at: tree.binning_time(),
                 by: area.permit.actor(),
                 path: folder.path_to(&entry.name),
             });
             tree.update(&mut entry)?;
-            tree.tell(EventType::EntryBinned, entry.event(None))
+            tree.tell(EventType::EntryBinned, entry.event(&folder.chain(), None))
         };
         self.db.write(bin).await
     }
 
     /// It follows the parent's id, so it survives renames and moves, and it never overwrites.
     pub async fn restore(&self, area: Area, id: Uuid) -> Result<Restored> {
-        let area = area.permit::<to::Write>()?;
+        let area = area.permit_for_bin::<to::Write>()?;
         failpoint::hit("area.before_restore").await?;
         let restore = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
-            let (before, _) = tree.in_bin(id)?.split()?;
-            let mut entry = before.clone();
-            let home = entry.parent.map(|parent| tree.lineage(parent)).transpose()?.flatten();
+            let (lineage, Home { live, .. }) = tree.in_bin(id)?;
+            let ((before, _), mut above) = (lineage.split()?, live.clone());
+            let (mut entry, height) = (before.clone(), tree.height(&before)?);
             // Its folder may also have moved so deep since that it no longer fits there.
-            let room = MAX_DEPTH.saturating_sub(tree.height(&entry)?);
-            let parent = home
-                .filter(|home| home.binned().is_none() && home.0.len() <= room)
-                .and_then(|home| home.id());
-            let restored_to_root = parent != entry.parent;
+            if above.last() != entry.parent.as_ref() || above.len() + height > MAX_DEPTH {
+                above.truncate(
+                    (0..above.len())
+                        .find(|depth| area.permit.covers_entry(&above[..*depth]))
+                        .unwrap_or(above.len()),
+                );
+                check_depth(above.len() + height)?;
+            }
+            let parent = above.last().copied();
             (entry.name, entry.parent, entry.binned) =
                 (tree.free_name(parent, &entry.name, entry.kind)?, parent, None);
             tree.update(&mut entry)?;
-            tree.tell(EventType::EntryRestored, entry.event_since(&before))?;
-            Ok(Restored { entry: entry.view(&area.permit), restored_to_root })
+            tree.tell(EventType::EntryRestored, entry.event_since(&above, (&before, live)))?;
+            Ok(Restored {
+                entry: tree.answer(&entry, &above, AsSent::default()),
+                restored_to_root: parent != before.parent,
+            })
         };
         self.db.write(restore).await
     }
@@ -75,38 +85,77 @@ impl Areas {
         parent: Option<Uuid>,
         paging: Paging,
     ) -> Result<Page<EntryView>> {
-        let area = area.permit::<to::Read>()?;
+        let area = area.permit_for_bin::<to::Read>()?;
         let list = move |tx: &ReadTx<'_>| {
-            let (tree, limit) = (Tree::read(tx, &area)?, paging.rows_to_fetch()?);
-            let retention = Settings::load(tx, area.permit.tenant())?.limit(&BIN_RETENTION_DAYS);
-            let view = |entry: &Entry, binned: Option<&Binned>, path: Option<String>| {
+            let (tree, limit) = (Scoped::read(tx, &area)?, paging.rows_to_fetch()?);
+            let (retention, mut homes) =
+                (Settings::load(tx, area.permit.tenant())?.limit(&BIN_RETENTION_DAYS), tree.homes());
+            let mut view = |entry: &Entry, binned: Option<&Binned>, path: Option<String>| {
                 let Binned { at, by, path: own_path } = binned.cloned().ok_or_else(Error::not_found)?;
+                let (above, path) = match area.permit.covers_whole() {
+                    true => (Vec::new(), path.unwrap_or(own_path)),
+                    // The path that it had then may lead through folders that are beyond the scope.
+                    false => {
+                        let Home { live, names } = homes.of(entry)?.clone();
+                        let shown = names.iter().skip(tree.hidden_among(&live)).chain([&entry.name]);
+                        let path = shown.map(String::as_str).collect::<Vec<_>>().join("/");
+                        (live, path)
+                    }
+                };
                 let purge_at = retention.map(|days| at + DAY * days as u32);
-                Ok(entry.unserved().at(path.unwrap_or(own_path)).binned(InBin {
+                Ok(entry.unserved(&area.permit, &above).at(path).binned(InBin {
                     binned_at: at,
                     binned_by: by,
                     purge_at,
                 }))
             };
             if let Some(parent) = parent {
-                let folder = tree.in_bin(parent).map_err(|error| error.at("parent"))?;
-                let entries =
-                    tree.children(Some(parent), Sort::Name, paging.after::<Position>()?.as_ref(), limit)?;
+                let (folder, _) = tree.in_bin(parent).map_err(|error| error.at("parent"))?;
+                let entries = tree.children(
+                    Among::Folder(Some(parent)),
+                    Sort::Name,
+                    paging.after::<Position>()?.as_ref(),
+                    limit,
+                )?;
                 let page = paging.page(entries, |entry| Position::from(entry))?;
                 return page
                     .try_map(|entry| view(&entry, folder.binned(), Some(folder.path_to(&entry.name))));
             }
-            let (at, id) = paging.after()?.unwrap_or((i64::MAX, Uuid::max()));
-            let sql = format!(
-                "{} WHERE e.area_id = ?1 AND e.binned_at > ?5 AND (e.binned_at, e.id) < (?2, ?3)
-                 ORDER BY e.binned_at DESC, e.id DESC LIMIT ?4",
-                entry::select()
-            );
-            let position = |entry: &Entry| (entry.binned.as_ref().map(|binned| binned.at.0), entry.id);
             paging
-                .page(tx.all(&sql, params![tree.id, at, id, limit, tree.emptied_until])?, position)?
+                .page(tree.binned(paging.after()?, limit)?, place_in_bin)?
                 .try_map(|entry| view(&entry, entry.binned.as_ref(), None))
         };
         self.db.snapshot(list).await
+    }
+}
+
+pub(super) fn place_in_bin(entry: &Entry) -> (i64, Uuid) {
+    (entry.binned.as_ref().map_or(0, |binned| binned.at.0), entry.id)
+}
+
+impl Scoped<'_> {
+    /// What was binned from within the scope, newest first.
+    pub(super) fn binned(&self, mut before: Option<(i64, Uuid)>, limit: usize) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "{} WHERE e.area_id = ?1 AND e.binned_at > ?5 AND (e.binned_at, e.id) < (?2, ?3)
+             ORDER BY e.binned_at DESC, e.id DESC LIMIT ?4",
+            entry::select()
+        );
+        let (is_whole, mut found) = (self.permit.covers_whole(), Vec::new());
+        let at_once = if is_whole { limit } else { BATCH };
+        loop {
+            let ((at, id), mut homes) = (before.unwrap_or((i64::MAX, Uuid::max())), self.homes());
+            let entries: Vec<Entry> =
+                self.tx.all(&sql, params![self.id, at, id, at_once, self.emptied_until])?;
+            before = entries.get(at_once - 1).map(place_in_bin);
+            for entry in entries {
+                if found.len() < limit && (is_whole || self.permit.covers_entry(&homes.of(&entry)?.live)) {
+                    found.push(entry);
+                }
+            }
+            if found.len() == limit || before.is_none() {
+                return Ok(found);
+            }
+        }
     }
 }

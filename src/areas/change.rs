@@ -5,7 +5,9 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::tree::{check_depth, name_taken};
+use super::entry::EntryKind;
+use super::scoped::AsSent;
+use super::tree::check_depth;
 use super::{Area, Areas, EntryView};
 use crate::access::to;
 use crate::db::Tx;
@@ -38,15 +40,21 @@ impl Areas {
         area: Area,
         NewFolder { name, parent }: NewFolder,
     ) -> Result<EntryView> {
-        let (area, name) = (area.permit::<to::Write>()?, FileName::typed(&name)?);
+        let (area, name) = (area.permit::<to::Add>()?, FileName::typed(&name)?);
         let create = move |tx: &Tx<'_>| {
             let tree = Edit::lock_to_add(tx, &area)?;
-            check_depth(tree.folder(parent)?.0.len() + 1)?;
-            tree.lock_names(parent)?;
-            if let Some(existing) = tree.named(parent, name.as_str())? {
-                return Err(name_taken(&existing));
-            }
-            Ok(tree.insert(parent, name.into(), None, None)?.view(&area.permit))
+            let folder = tree.folder(parent)?;
+            check_depth(folder.0.len() + 1)?;
+            tree.lock_names(folder.id())?;
+            let free = match tree.named(folder.id(), name.as_str())? {
+                None => name.as_str().to_owned(),
+                Some(_) if tree.is_blind_in(&folder) => {
+                    tree.free_name(folder.id(), name.as_str(), EntryKind::Folder)?
+                }
+                Some(existing) => return Err(tree.name_taken(&existing, &folder.chain())),
+            };
+            let sent = AsSent { name: Some(name.as_str()), parent };
+            Ok(tree.answer(&tree.insert(&folder, free, None, None)?, &folder.chain(), sent))
         };
         self.db.write(create).await
     }
@@ -57,28 +65,36 @@ impl Areas {
         failpoint::hit("area.before_change").await?;
         let apply = move |tx: &Tx<'_>| {
             let tree = Edit::lock(tx, &area)?;
-            let (before, _) = tree.live(id)?.split()?;
-            let mut entry = before.clone();
+            let (before, source) = tree.movable(id)?;
+            let (mut entry, mut above) = (before.clone(), source.chain());
             if let Some(parent) = change.parent {
                 let destination = tree.folder(parent)?;
-                if destination.0.iter().any(|above| above.id == id) {
+                above = destination.chain();
+                if above.contains(&id) {
                     return Err(Code::MoveIntoDescendant
                         .because("A folder cannot move into itself or into a folder inside it.")
                         .at("parent"));
                 }
-                check_depth(destination.0.len() + tree.height(&entry)?)?;
-                entry.parent = parent;
+                area.permit
+                    .at_entry(&above)
+                    .require_no_new_sight(area.permit.at_entry(&[source.chain(), vec![id]].concat()))?;
+                check_depth(above.len() + tree.height(&entry)?)?;
+                entry.parent = destination.id();
             }
-            entry.name = name.map_or(entry.name, String::from);
+            entry.name = name.clone().map_or(entry.name, String::from);
             if let Some(existing) =
                 tree.named(entry.parent, &entry.name)?.filter(|existing| existing.id != id)
             {
-                return Err(name_taken(&existing));
+                return Err(tree.name_taken(&existing, &above));
             }
             entry.updated_at = tx.now;
             tree.update(&mut entry)?;
-            tree.tell(EventType::EntryUpdated, entry.event_since(&before))?;
-            Ok(entry.view(&area.permit))
+            tree.tell(EventType::EntryUpdated, entry.event_since(&above, (&before, source.chain())))?;
+            Ok(tree.answer(
+                &entry,
+                &above,
+                AsSent { name: name.as_ref().map(FileName::as_str), parent: change.parent.flatten() },
+            ))
         };
         self.db.write(apply).await
     }

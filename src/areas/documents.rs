@@ -6,10 +6,12 @@ use uuid::Uuid;
 
 use super::edit::Edit;
 use super::entry::{Entry, EntryKind, EntryView};
+use super::path::{find_path, make_path};
 use super::replace::replace;
-use super::tree::{Lineage, Tree, check_depth, name_taken};
+use super::scoped::{AsSent, Scoped};
+use super::tree::{Lineage, check_depth};
 use super::{Allowed, Area, Areas, rules};
-use crate::access::to;
+use crate::access::{Right, to};
 use crate::db::{ReadTx, Tx};
 use crate::error::{Error, Result};
 use crate::files::{
@@ -29,6 +31,20 @@ enum OnConflict {
     /// The document gets the new content, and its old content goes to the bin.
     Replace,
     Fail,
+}
+
+impl OnConflict {
+    /// Returns the folder. Replacing takes `write` whether or not the name is taken, so the refusal tells nothing.
+    fn allowed_in(self, tree: &Scoped<'_>, parent: Option<Uuid>) -> Result<Lineage> {
+        let folder = tree.folder(parent)?;
+        if matches!(self, Self::Replace) {
+            tree.permit
+                .at_entry(&folder.chain())
+                .require(Right::Write)
+                .map_err(|error| error.at("on_conflict"))?;
+        }
+        Ok(folder)
+    }
 }
 
 #[derive(Debug, Deserialize, IntoParams)]
@@ -74,14 +90,15 @@ impl Areas {
         key: Option<IdempotencyKey>,
         also: Option<Also>,
     ) -> Result<Written<Items<EntryView>>> {
-        let area = area.permit::<to::Write>()?;
+        let area = area.permit::<to::Add>()?;
         let path = FileName::path(&path.unwrap_or_default()).map_err(|error| error.at("path"))?;
         let writer = Writer::to(&area.permit);
         let check = move |tx: &ReadTx<'_>, settings: &Settings, is_repeat: bool| {
             if !is_repeat {
-                let tree = Tree::read(tx, &area)?;
-                check_depth(tree.folder(parent)?.0.len() + path.len())?;
-                find_path(&tree, parent, &path)?;
+                let tree = Scoped::read(tx, &area)?;
+                let folder = on_conflict.allowed_in(&tree, parent)?;
+                check_depth(folder.0.len() + path.len())?;
+                find_path(&tree, folder, &path)?;
             }
             let (area, path, also) = (area.clone(), path.clone(), also.clone());
             Ok(Adding { area, parent, path, on_conflict, rules: rules(settings)?, also })
@@ -91,22 +108,24 @@ impl Areas {
 
     /// Makes whichever folders of a path such as `a/b` are missing.
     pub async fn make_folders(&self, area: Area, path: &str) -> Result<()> {
-        let (area, path) = (area.permit::<to::Write>()?, FileName::path(path)?);
-        self.db
-            .write(move |tx| make_path(&Edit::lock_to_add(tx, &area)?, Lineage::default(), path).map(drop))
-            .await
+        let (area, path) = (area.permit::<to::Add>()?, FileName::path(path)?);
+        let make = move |tx: &Tx<'_>| {
+            let tree = Edit::lock_to_add(tx, &area)?;
+            make_path(&tree, tree.folder(None)?, &path).map(drop)
+        };
+        self.db.write(make).await
     }
 
     /// What a new document has to pass.
     pub async fn rules(&self, area: Area) -> Result<Rules> {
-        let tenant = area.permit::<to::Write>()?.permit.tenant();
+        let tenant = area.permit::<to::Add>()?.permit.tenant();
         self.db.read(move |tx| rules(&Settings::load(tx, tenant)?)).await
     }
 
     pub async fn open(&self, area: Area, id: Uuid) -> Result<Readable> {
         let area = area.permit::<to::Read>()?;
         let open = move |tx: &ReadTx<'_>| {
-            let (entry, _) = Tree::read(tx, &area)?.live(id)?.split()?;
+            let (entry, _) = Scoped::read(tx, &area)?.live(id)?.split()?;
             Readable::new(&area.permit, entry.file.ok_or_else(Error::not_found)?)
         };
         self.db.lookup(open).await
@@ -114,7 +133,7 @@ impl Areas {
 }
 
 struct Adding {
-    area: Allowed<to::Write>,
+    area: Allowed<to::Add>,
     parent: Option<Uuid>,
     path: Vec<FileName>,
     on_conflict: OnConflict,
@@ -131,9 +150,11 @@ impl Slots for Adding {
         matches!(self.on_conflict, OnConflict::Fail).then_some(())?;
         let (area, parent, path, name) = (self.area.clone(), self.parent, self.path.clone(), name.clone());
         Some(Box::new(move |tx| {
-            let tree = Tree::read(tx, &area)?;
-            let Some(folder) = find_path(&tree, parent, &path)? else { return Ok(()) };
-            tree.named(folder, name.as_str())?.map_or(Ok(()), |existing| Err(name_taken(&existing)))
+            let tree = Scoped::read(tx, &area)?;
+            let found = find_path(&tree, tree.folder(parent)?, &path)?;
+            let Some(folder) = found.filter(|folder| !tree.is_blind_in(folder)) else { return Ok(()) };
+            tree.named(folder.id(), name.as_str())?
+                .map_or(Ok(()), |existing| Err(tree.name_taken(&existing, &folder.chain())))
         }))
     }
 }
@@ -143,10 +164,11 @@ impl Destination for Adding {
 
     fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
         let (tree, permit) = (Edit::lock_to_add(tx, &self.area)?, &self.area.permit);
-        let (folder, actor) = (make_path(&tree, tree.folder(self.parent)?, self.path)?, permit.actor());
-        let added = new
-            .iter()
-            .map(|file| Ok(place(&tree, &folder, file.clone(), self.on_conflict, &actor)?.view(permit)));
+        let folder = make_path(&tree, self.on_conflict.allowed_in(&tree, self.parent)?, &self.path)?;
+        let added = new.iter().map(|file| {
+            let entry = place(&tree, &folder, file.clone(), self.on_conflict)?;
+            Ok(tree.answer(&entry, &folder.chain(), AsSent { name: Some(&file.name), parent: self.parent }))
+        });
         let items = added.collect::<Result<_>>()?;
         files::attach(tx, permit, &files::ids(new), "uploaded")?;
         self.also.iter().try_for_each(|also| also(tx, new))?;
@@ -154,51 +176,16 @@ impl Destination for Adding {
     }
 }
 
-/// The folder at the path's end, if all of the path is there. It refuses what `make_path` would.
-fn find_path(tree: &Tree<'_>, mut folder: Option<Uuid>, path: &[FileName]) -> Result<Option<Option<Uuid>>> {
-    for name in path {
-        match tree.named(folder, name.as_str())? {
-            Some(entry) if entry.kind == EntryKind::Document => return Err(name_taken(&entry).at("path")),
-            Some(entry) => folder = Some(entry.id),
-            None => return Ok(None),
-        }
-    }
-    Ok(Some(folder))
-}
-
-/// Returns the folder at the path's end, with its names locked.
-fn make_path(tree: &Edit<'_>, mut folder: Lineage, path: Vec<FileName>) -> Result<Lineage> {
-    check_depth(folder.0.len() + path.len())?;
-    for name in path {
-        let mut existing = tree.named(folder.id(), name.as_str())?;
-        if existing.is_none() {
-            tree.lock_names(folder.id())?;
-            existing = tree.named(folder.id(), name.as_str())?;
-        }
-        folder.0.push(match existing {
-            Some(entry) if entry.kind == EntryKind::Document => return Err(name_taken(&entry).at("path")),
-            Some(entry) => entry,
-            None => tree.insert(folder.id(), name.into(), None, None)?,
-        });
-    }
-    tree.lock_names(folder.id())?;
-    Ok(folder)
-}
-
-fn place(
-    tree: &Edit<'_>,
-    folder: &Lineage,
-    file: File,
-    on_conflict: OnConflict,
-    actor: &str,
-) -> Result<Entry> {
+fn place(tree: &Edit<'_>, folder: &Lineage, file: File, on_conflict: OnConflict) -> Result<Entry> {
     let name = match (tree.named(folder.id(), &file.name)?, on_conflict) {
         (None, _) => file.name.clone(),
-        (Some(_), OnConflict::KeepBoth) => tree.free_name(folder.id(), &file.name, EntryKind::Document)?,
         (Some(existing), OnConflict::Replace) if existing.kind == EntryKind::Document => {
-            return replace(tree, folder, existing, file, actor);
+            return replace(tree, folder, existing, file);
         }
-        (Some(existing), _) => return Err(name_taken(&existing)),
+        (Some(existing), OnConflict::Replace | OnConflict::Fail) if !tree.is_blind_in(folder) => {
+            return Err(tree.name_taken(&existing, &folder.chain()));
+        }
+        (Some(_), _) => tree.free_name(folder.id(), &file.name, EntryKind::Document)?,
     };
-    tree.insert(folder.id(), name, Some(file), None)
+    tree.insert(folder, name, Some(file), None)
 }

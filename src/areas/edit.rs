@@ -6,8 +6,9 @@ use uuid::Uuid;
 
 use super::Allowed;
 use super::entry::{Binned, Entry, EntryKind};
-use super::tree::Tree;
-use crate::access::{Changes, InScope, MayChange, to};
+use super::scoped::Scoped;
+use super::tree::Lineage;
+use crate::access::{Changes, MayChange, to};
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::events::{Event, EventType};
@@ -18,9 +19,8 @@ use crate::tenants;
 
 pub(super) struct Edit<'a> {
     pub tx: &'a Tx<'a>,
-    permit: &'a InScope,
     proof: MayChange,
-    tree: Tree<'a>,
+    tree: Scoped<'a>,
 }
 
 pub(super) fn lock_name(tenant: Uuid, area: &str) -> String {
@@ -28,9 +28,9 @@ pub(super) fn lock_name(tenant: Uuid, area: &str) -> String {
 }
 
 impl<'a> Deref for Edit<'a> {
-    type Target = Tree<'a>;
+    type Target = Scoped<'a>;
 
-    fn deref(&self) -> &Tree<'a> {
+    fn deref(&self) -> &Scoped<'a> {
         &self.tree
     }
 }
@@ -39,23 +39,23 @@ impl<'a> Edit<'a> {
     /// Changes to the shape of one tree take turns. That is what keeps two moves from making a cycle.
     pub fn lock(tx: &'a Tx<'a>, area: &'a Allowed<impl Changes>) -> Result<Self> {
         tx.lock(&lock_name(area.permit.tenant(), &area.name))?;
-        Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
+        Ok(Self { tx, proof: area.permit.may_change(), tree: Scoped::read(tx, area)? })
     }
 
     /// Makes the area if it is new. Only `lock` waits for it, so uploads to different folders run side by side.
-    pub fn lock_to_add(tx: &'a Tx<'a>, area: &'a Allowed<to::Write>) -> Result<Self> {
+    pub fn lock_to_add(tx: &'a Tx<'a>, area: &'a Allowed<to::Add>) -> Result<Self> {
         let tenant = area.permit.tenant();
         tenants::write_in(tx, tenant)?;
         tx.lock_shared(&lock_name(tenant, &area.name))?;
-        let tree = Tree::read(tx, area)?;
+        let tree = Scoped::read(tx, area)?;
         if !tree.id.is_max() {
-            return Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree });
+            return Ok(Self { tx, proof: area.permit.may_change(), tree });
         }
         tx.submit(
             "INSERT INTO areas (id, tenant_id, name) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
             params![tx.new_id(), tenant, area.name],
         )?;
-        Ok(Self { tx, permit: &area.permit, proof: area.permit.may_change(), tree: Tree::read(tx, area)? })
+        Ok(Self { tx, proof: area.permit.may_change(), tree: Scoped::read(tx, area)? })
     }
 
     /// After `lock_to_add`, call it before looking at a folder's names. Take folders from the top down.
@@ -66,7 +66,7 @@ impl<'a> Edit<'a> {
     /// A document if it has a file, else a folder. The caller has checked the name.
     pub fn insert(
         &self,
-        folder: Option<Uuid>,
+        folder: &Lineage,
         name: String,
         file: Option<File>,
         binned: Option<Binned>,
@@ -75,7 +75,7 @@ impl<'a> Edit<'a> {
         let kind = if file.is_some() { EntryKind::Document } else { EntryKind::Folder };
         let mut entry = Entry {
             id,
-            parent: folder,
+            parent: folder.id(),
             kind,
             name,
             name_key,
@@ -88,13 +88,13 @@ impl<'a> Edit<'a> {
         self.tx.submit(
             "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, file_id, size, created_at, updated_at, binned_at, binned_by, binned_path)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9, ?10, ?11, ?12)",
-            params![id, self.id, self.key(folder), kind, entry.name, entry.name_key, file, entry.size(), now,
+            params![id, self.id, self.key(folder.id()), kind, entry.name, entry.name_key, file, entry.size(), now,
                     bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
         )?;
         self.name_its_file(&mut entry)?;
         // What starts in the bin is replaced content, which `entry.replaced` tells of.
         if entry.binned.is_none() {
-            self.tell(EventType::EntryCreated, entry.event(None))?;
+            self.tell(EventType::EntryCreated, entry.event(&folder.chain(), None))?;
         }
         Ok(entry)
     }

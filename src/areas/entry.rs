@@ -73,7 +73,7 @@ pub(crate) struct EntryView {
     pub id: Uuid,
     kind: EntryKind,
     pub name: String,
-    /// Null at the root.
+    /// Null at the root, which for a token may be the folder that is its scope.
     pub parent: Option<Uuid>,
     /// Null for a folder.
     pub file: Option<FileView>,
@@ -123,37 +123,47 @@ impl Entry {
         self.file.as_ref().map_or(0, |file| file.size)
     }
 
-    pub fn facts(&self) -> EntryFacts {
+    /// Here and below, `above` is the chain of the live folders above it.
+    pub fn facts(&self, above: &[Uuid]) -> EntryFacts {
         let Self { id, parent, created_at, updated_at, .. } = *self;
-        EntryFacts { id, is_folder: self.kind == EntryKind::Folder, parent, created_at, updated_at }
+        EntryFacts {
+            id,
+            is_folder: self.kind == EntryKind::Folder,
+            parent,
+            above: above.to_vec(),
+            created_at,
+            updated_at,
+        }
     }
 
     /// An event about it as it is now.
-    pub fn event(&self, previous: Option<Previous>) -> Event<'_> {
-        let facts = Facts { entry: Some(self.facts()), previous, ..Facts::default() };
+    pub fn event(&self, above: &[Uuid], previous: Option<Previous>) -> Event<'_> {
+        let facts = Facts { entry: Some(self.facts(above)), previous, ..Facts::default() };
         let subject = self.file.as_ref().map_or(self.id, |file| file.id);
         Event { subject: Some(subject), name: Some(&self.name), ..facts.into() }
     }
 
     /// The same after a rename or a move.
-    pub fn event_since<'a>(&'a self, before: &'a Self) -> Event<'a> {
+    pub fn event_since<'a>(
+        &'a self,
+        above: &[Uuid],
+        (before, was_beneath): (&'a Self, Vec<Uuid>),
+    ) -> Event<'a> {
         if (&self.name, self.parent) == (&before.name, before.parent) {
-            return self.event(None);
+            return self.event(above, None);
         }
-        Event {
-            previous_name: Some(&before.name),
-            ..self.event(Some(Previous::Folder { parent: before.parent }))
-        }
+        let previous = Previous::Folder { parent: before.parent, above: was_beneath };
+        Event { previous_name: Some(&before.name), ..self.event(above, Some(previous)) }
     }
 
-    pub fn view(&self, permit: &InScope) -> EntryView {
+    pub fn view(&self, permit: &InScope, above: &[Uuid]) -> EntryView {
         let file = self.file.as_ref().map(|file| file.served_at(permit, format_args!("entries/{}", self.id)));
-        EntryView { file, ..self.unserved() }
+        EntryView { file, ..self.unserved(permit, above) }
     }
 
-    pub fn unserved(&self) -> EntryView {
-        let Self { id, parent, kind, created_at, updated_at, .. } = *self;
-        let file = self.file.as_ref().map(File::view);
+    pub fn unserved(&self, permit: &InScope, above: &[Uuid]) -> EntryView {
+        let Self { id, kind, created_at, updated_at, .. } = *self;
+        let (parent, file) = (permit.shown_parent(self.parent, above), self.file.as_ref().map(File::view));
         EntryView {
             id,
             kind,

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::entry::{self, Entry};
 use super::tree::Tree;
-use crate::access::Owner;
+use crate::access::{InScope, Owner};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::events::EntryFacts;
@@ -23,20 +23,26 @@ impl Holder for AreaHolder {
         Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
     }
 
-    fn hides(&self, tx: &ReadTx<'_>, file: Uuid) -> Result<bool> {
+    fn hides(&self, tx: &ReadTx<'_>, file: Uuid, from: Option<&InScope>) -> Result<bool> {
         let Some((entry, id)) =
             tx.first("SELECT id, area_id FROM entries WHERE file_id = ?1", params![file])?
         else {
             return Ok(false);
         };
-        let lineage = Tree::with_id(tx, id)?.map(|tree| tree.lineage(entry)).transpose()?.flatten();
-        Ok(lineage.is_none_or(|lineage| lineage.binned().is_some()))
+        let live = Tree::with_id(tx, id)?.map(|tree| tree.if_live(entry)).transpose()?.flatten();
+        Ok(!live.is_some_and(|lineage| from.is_none_or(|permit| permit.covers_entry(&lineage.chain()))))
+    }
+
+    fn has(&self, tx: &ReadTx<'_>, tenant: Uuid, scope: &str) -> Result<bool> {
+        scope
+            .strip_prefix("areas/")
+            .map_or(Ok(false), |name| Ok(!Tree::named_in(tx, tenant, name)?.id.is_max()))
     }
 
     fn entries_of(&self, tx: &ReadTx<'_>, files: &[Uuid]) -> Result<Vec<(Uuid, EntryFacts)>> {
         let sql = format!("{} WHERE e.file_id IN rarray(?1) AND e.file_id IS NOT NULL", entry::select());
         let entries: Vec<Entry> = tx.all(&sql, params![files])?;
-        Ok(entries.iter().filter_map(|entry| Some((entry.file.as_ref()?.id, entry.facts()))).collect())
+        Ok(entries.iter().filter_map(|entry| Some((entry.file.as_ref()?.id, entry.facts(&[])))).collect())
     }
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {
@@ -45,8 +51,13 @@ impl Holder for AreaHolder {
                  SELECT id FROM areas WHERE tenant_id = ?1 UNION SELECT area_id FROM purges WHERE tenant_id = ?1) LIMIT ?2)",
             params![tenant, BATCH],
         )?;
-        if entries > 0 {
-            return Ok(entries);
+        let gone = tx.execute(
+            "DELETE FROM gone_folders WHERE (area_id, id) IN
+             (SELECT area_id, id FROM gone_folders WHERE area_id IN (SELECT id FROM areas WHERE tenant_id = ?1) LIMIT ?2)",
+            params![tenant, BATCH],
+        )?;
+        if entries + gone > 0 {
+            return Ok(entries + gone);
         }
         tx.submit("DELETE FROM purges WHERE tenant_id = ?1", params![tenant])?;
         tx.execute(

@@ -7,12 +7,15 @@ mod documents;
 mod edit;
 mod entry;
 mod holder;
+mod home;
 mod list;
 mod overview;
+mod path;
 mod purge;
 mod remove;
 mod replace;
 pub(crate) mod retention;
+mod scoped;
 mod tree;
 
 pub(crate) use self::bin::Restored;
@@ -24,6 +27,7 @@ pub(crate) use self::list::Listing;
 pub(crate) use self::overview::{AreaName, AreaView};
 pub(crate) use self::purge::resume_purge;
 pub(crate) use self::remove::Removal;
+pub(crate) use self::tree::locate;
 use crate::access::{Caller, Needs, Owner, Permit, to};
 use crate::db::Db;
 use crate::error::Result;
@@ -86,6 +90,11 @@ pub(crate) struct Area {
 impl Area {
     pub fn readable(&self) -> Result<Permit<to::Read>> {
         self.permit::<to::Read>().map(|allowed| allowed.permit)
+    }
+
+    fn permit_for_bin<R: Needs>(&self) -> Result<Allowed<R>> {
+        let allowed = self.permit()?;
+        self.caller.refuse_visitor("the bin").map(|()| allowed)
     }
 
     fn permit<R: Needs>(&self) -> Result<Allowed<R>> {

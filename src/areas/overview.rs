@@ -3,9 +3,10 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::tree::Tree;
+use super::scoped::{Scoped, Top};
+use super::tree::Lineage;
 use super::{Area, Areas, BIN_RETENTION_DAYS, rules};
-use crate::access::{Caller, Reach, Right, to};
+use crate::access::{Caller, Reach, to};
 use crate::db::{ReadTx, params};
 use crate::error::Result;
 use crate::files::usage::Usage;
@@ -21,7 +22,7 @@ pub(crate) struct AreaName {
 #[schema(as = Area)]
 pub(crate) struct AreaView {
     name: String,
-    /// Its bin included.
+    /// Its bin included. For a token with less than the whole area, only the live documents in its scope.
     usage: Usage,
     rules: AreaRules,
 }
@@ -36,10 +37,32 @@ struct AreaRules {
     bin_retention_days: u64,
 }
 
+impl Scoped<'_> {
+    fn usage(&self) -> Result<Usage> {
+        const TOTALS: &str = "SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint)";
+        let tops: Vec<_> = match self.top()? {
+            Top::Folder(folder) => folder.id().into_iter().collect(),
+            Top::Entries(tops) => tops.iter().filter_map(Lineage::id).collect(),
+        };
+        let beneath = format!(
+            "WITH RECURSIVE down (id, file_id, size) AS (
+                 SELECT id, file_id, size FROM entries WHERE id IN rarray(?1)
+                 UNION ALL
+                 SELECT e.id, e.file_id, e.size FROM down JOIN entries e ON e.parent_id = down.id AND e.binned_at IS NULL
+                 WHERE down.file_id IS NULL
+             ) {TOTALS} FROM down"
+        );
+        let (files, bytes) = match self.permit.covers_whole() {
+            true => self.tx.one(&format!("{TOTALS} FROM entries WHERE area_id = ?1"), params![self.id]),
+            false => self.tx.one(&beneath, params![tops]),
+        }?;
+        Ok(Usage { files, bytes })
+    }
+}
+
 impl Areas {
     pub async fn names(&self, caller: Caller, paging: Paging) -> Result<Page<AreaName>> {
-        let reach = caller.reach(&["areas"])?;
-        caller.require(Right::Read)?;
+        let reach = caller.readable_under(&["areas"])?;
         let list = move |tx: &ReadTx<'_>| {
             let after = paging.after::<String>()?.unwrap_or_default();
             let names: Vec<String> = match reach {
@@ -57,10 +80,7 @@ impl Areas {
     pub async fn describe(&self, area: Area) -> Result<AreaView> {
         let area = area.permit::<to::Read>()?;
         let describe = move |tx: &ReadTx<'_>| {
-            let (files, bytes) = tx.one(
-                "SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint) FROM entries WHERE area_id = ?1",
-                params![Tree::read(tx, &area)?.id],
-            )?;
+            let usage = Scoped::read(tx, &area)?.usage()?;
             let settings = Settings::load(tx, area.permit.tenant())?;
             let taken = rules(&settings)?;
             let rules = AreaRules {
@@ -68,7 +88,7 @@ impl Areas {
                 accept: taken.accept.into_patterns(),
                 bin_retention_days: settings.integer(&BIN_RETENTION_DAYS),
             };
-            Ok(AreaView { name: area.name, usage: Usage { files, bytes }, rules })
+            Ok(AreaView { name: area.name, usage, rules })
         };
         self.db.read(describe).await
     }

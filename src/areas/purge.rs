@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use super::edit::lock_name;
 use super::entry;
-use crate::access::Owner;
+use super::home::{self, Homes};
+use crate::access::{Owner, shares};
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
@@ -133,8 +134,9 @@ impl Purge {
     /// Drops the references, and notes what is left. It changes no file's state.
     pub fn delete(&self, tx: &Tx<'_>, cut: &Cut) -> Result<()> {
         let holder = Owner::Area(self.area_name.clone()).holder();
+        let mut homes = Homes::new(tx, self.area);
         for top in entry::load(tx, &cut.tops)? {
-            let event = Event { holder: Some(&holder), ..top.event(None) };
+            let event = Event { holder: Some(&holder), ..top.event(&homes.of(&top)?.live, None) };
             event.write(tx, EventType::EntryPurged, self.tenant, &self.actor)?;
         }
         if self.erases {
@@ -144,6 +146,10 @@ impl Purge {
             forget_names_of(tx, &folders(&cut.nodes))?;
         }
         let ids: Vec<Uuid> = cut.nodes.iter().map(|(id, _)| *id).collect();
+        if self.kind != Kind::Area {
+            home::note_gone(tx, &folders(&cut.nodes))?;
+            shares::end_of_entries(tx, &self.actor, &ids)?;
+        }
         tx.submit("DELETE FROM entries WHERE id IN rarray(?1)", params![ids])?;
         if cut.is_last {
             return tx.submit("DELETE FROM purges WHERE id = ?1", params![self.id]);

@@ -2,11 +2,14 @@
 
 use uuid::Uuid;
 
+use super::bin::place_in_bin;
 use super::edit::Edit;
+use super::entry::{self, Entry};
 use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
+use super::scoped::Scoped;
 use super::tree::Lineage;
 use super::{Allowed, Area, Areas};
-use crate::access::{InScope, to};
+use crate::access::{InScope, shares, to};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::events::{self, Event, EventType};
@@ -29,7 +32,7 @@ pub(crate) enum Removal {
 impl Removal {
     fn permit(self, area: &Area) -> Result<Allowed<to::Change>> {
         let permit = match self {
-            Self::Binned(_) | Self::Bin => area.permit::<to::Purge>()?.permit.for_change(),
+            Self::Binned(_) | Self::Bin => area.permit_for_bin::<to::Purge>()?.permit.for_change(),
             Self::Entry(_) | Self::Area => area.permit::<to::Delete>()?.permit.for_change(),
         };
         if matches!(self, Self::Entry(_) | Self::Area) {
@@ -42,10 +45,37 @@ impl Removal {
 impl Areas {
     /// Only detaches the files, so a store that is down cannot fail it. Cleanup then retires them.
     pub async fn remove(&self, area: Area, removal: Removal) -> Result<()> {
-        let (area, id) = (removal.permit(&area)?, self.db.new_id());
+        let area = removal.permit(&area)?;
         failpoint::hit("area.before_purge").await?;
+        if matches!(removal, Removal::Bin) && !area.permit.covers_whole() {
+            return self.empty_own_part_of_bin(area).await;
+        }
+        self.purge(area, move |tx, area, id| Plan::make(tx, area, removal, id, false)).await
+    }
+
+    /// No mark can make these vanish together, since the rest of the bin stays.
+    async fn empty_own_part_of_bin(&self, area: Allowed<to::Change>) -> Result<()> {
+        let mut before = None;
+        loop {
+            let reader = area.clone();
+            let items = self
+                .db
+                .snapshot(move |tx| Scoped::read(tx, &reader)?.binned(before, ENTRIES_AT_ONCE))
+                .await?;
+            let Some(last) = items.last() else { return Ok(()) };
+            before = Some(place_in_bin(last));
+            self.purge(area.clone(), move |tx, area, id| Plan::of_items(tx, area, &items, id)).await?;
+        }
+    }
+
+    async fn purge(
+        &self,
+        area: Allowed<to::Change>,
+        plan: impl FnOnce(&Tx<'_>, &Allowed<to::Change>, Uuid) -> Result<Plan> + Send + 'static,
+    ) -> Result<()> {
+        let id = self.db.new_id();
         let first = move |tx: &Tx<'_>| {
-            let plan = Plan::make(tx, &area, removal, id, false)?;
+            let plan = plan(tx, &area, id)?;
             plan.carry_out(tx, &area.permit)?;
             plan.purge.let_go(tx, &plan.cut).map(|()| plan.cut.is_last)
         };
@@ -65,7 +95,8 @@ impl Areas {
         let (area, id) = (removal.permit(&area)?, self.db.new_id());
         let (tenant, name) =
             (area.permit.tenant(), matches!(removal, Removal::Area).then(|| area.name.clone()));
-        let (back_end, early) = (area.permit.back_end()?, area.clone());
+        let (back_end, early, holder) =
+            (area.permit.back_end()?, area.clone(), Some(area.permit.holder().to_owned()));
         let select = move |tx: &Tx<'_>| Ok(Plan::make(tx, &early, removal, id, true)?.files());
         let release = move |tx: &Tx<'_>| {
             let plan = Plan::make(tx, &area, removal, id, true)?;
@@ -74,7 +105,7 @@ impl Areas {
                 plan.earlier.as_ref().map_or(Ok(true), |it| it.leave_rest_to_cleanup(tx, &area.permit))?;
             Ok(Released { files: plan.files(), is_all: has_all_earlier })
         };
-        let mut erased = self.files.erase(&back_end, select, release).await?;
+        let mut erased = self.files.erase(&back_end, holder.clone(), select, release).await?;
 
         // These have vanished already, so no failure has to bring them back.
         let next = move |tx: &Tx<'_>| {
@@ -94,10 +125,13 @@ impl Areas {
                     if erased == Erased::Wholly && failpoint::hit("area.between_batches").await.is_ok() => {}
                 _ => break,
             }
-            erased = self.files.erase(&back_end, |_| Ok(Vec::new()), next).await.unwrap_or_else(|cause| {
-                tracing::warn!(%cause, "an erasure is left for cleanup to finish");
-                Erased::PurgePending
-            });
+            erased =
+                self.files.erase(&back_end, holder.clone(), |_| Ok(Vec::new()), next).await.unwrap_or_else(
+                    |cause| {
+                        tracing::warn!(%cause, "an erasure is left for cleanup to finish");
+                        Erased::PurgePending
+                    },
+                );
         }
         Ok(Erased::PurgePending)
     }
@@ -124,24 +158,48 @@ impl Plan {
         let tree = Edit::lock(tx, area)?;
         let (kind, top) = match removal {
             Removal::Entry(id) => (Kind::Entries, tree.live(id)?),
-            Removal::Binned(id) => (Kind::Entries, tree.in_bin(id)?),
+            Removal::Binned(id) => (Kind::Entries, tree.in_bin(id)?.0),
             Removal::Bin => (Kind::Bin, Lineage::default()),
             Removal::Area => (Kind::Area, Lineage::default()),
         };
         let newest = "SELECT MAX(binned_at) FROM entries WHERE area_id = ?1 AND binned_at > ?2";
         let binned_until =
             if kind == Kind::Bin { tx.one(newest, params![tree.id, tree.emptied_until])? } else { None };
-        let (tenant, actor, area_name) = (area.permit.tenant(), area.permit.actor(), area.name.clone());
-        let purge = Purge { id, tenant, area: tree.id, area_name, kind, erases, actor, binned_until };
-
-        let node: Option<Node> =
-            top.0.last().map(|entry| (entry.id, entry.file.as_ref().map(|file| file.id)));
+        let purge = Purge { kind, erases, binned_until, ..Self::purge_in(&tree, area, id) };
+        let node = top.0.last().map(node_of);
         Ok(Self {
             cut: purge.next_cut(tx, node.into_iter().collect())?,
             erased_path: matches!((erases, node), (true, Some((_, None)))).then(|| top.path_to("")),
             earlier: (erases && kind == Kind::Area).then(|| Earlier::of(tx, &area.permit)).transpose()?,
             purge,
         })
+    }
+
+    /// For those of `items` that are still in the caller's part of the bin.
+    fn of_items(tx: &Tx<'_>, area: &Allowed<to::Change>, items: &[Entry], id: Uuid) -> Result<Self> {
+        let tree = Edit::lock(tx, area)?;
+        let (purge, mut homes, mut tops) = (Self::purge_in(&tree, area, id), tree.homes(), Vec::new());
+        for item in entry::load(tx, &items.iter().map(|item| item.id).collect::<Vec<_>>())? {
+            let is_there = item.binned.as_ref().is_some_and(|binned| binned.at > tree.emptied_until);
+            if is_there && area.permit.covers_entry(&homes.of(&item)?.live) {
+                tops.push(node_of(&item));
+            }
+        }
+        Ok(Self { cut: purge.next_cut(tx, tops)?, erased_path: None, earlier: None, purge })
+    }
+
+    fn purge_in(tree: &Edit<'_>, area: &Allowed<to::Change>, id: Uuid) -> Purge {
+        let (tenant, actor, area_name) = (area.permit.tenant(), area.permit.actor(), area.name.clone());
+        Purge {
+            id,
+            tenant,
+            area: tree.id,
+            area_name,
+            kind: Kind::Entries,
+            erases: false,
+            actor,
+            binned_until: None,
+        }
     }
 
     fn files(&self) -> Vec<Uuid> {
@@ -166,6 +224,9 @@ impl Plan {
             tx.submit("DELETE FROM areas WHERE id = ?1", params![area])?;
             permit.tell(tx, EventType::AreaRemoved, Event::default())?;
         }
+        if self.purge.kind == Kind::Area {
+            shares::end_within(tx, permit)?;
+        }
         if self.earlier.is_some() {
             events::names::forget_folders(tx, *tenant, permit.holder())?;
             // Their files are still attached, so they are not among the earlier ones.
@@ -174,4 +235,8 @@ impl Plan {
         }
         self.purge.delete(tx, &self.cut)
     }
+}
+
+fn node_of(entry: &Entry) -> Node {
+    (entry.id, entry.file.as_ref().map(|file| file.id))
 }

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::edit::lock_name;
 use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
-use super::{Areas, BIN_RETENTION_DAYS};
+use super::{Areas, BIN_RETENTION_DAYS, home};
 use crate::clock::DAY;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
@@ -37,6 +37,7 @@ impl Areas {
             // One area that fails does not keep the others from their purge.
             outcome = outcome.and(self.purge_area(area, &mut report).await);
         }
+        while self.db.write_at_ease(home::forget_gone).await? > 0 {}
         outcome.map(|()| report)
     }
 

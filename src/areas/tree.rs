@@ -1,9 +1,10 @@
-//! One area's tree inside a transaction. Every lookup of an entry goes through it, and so names its area.
+//! One area's whole tree inside a transaction. Every lookup of an entry goes through it, and so names its
+//! area. A request gets to it through `Scoped`.
 
 use uuid::Uuid;
 
-use super::Allowed;
 use super::entry::{self, Binned, Entry, EntryKind};
+use crate::access::Located;
 use crate::clock::Time;
 use crate::db::{ReadTx, params};
 use crate::error::{Code, Error, Result};
@@ -34,6 +35,15 @@ impl Lineage {
         self.0.last().map(|entry| entry.id)
     }
 
+    /// As a permit is asked about it.
+    pub fn chain(&self) -> Vec<Uuid> {
+        self.0.iter().map(|entry| entry.id).collect()
+    }
+
+    pub fn is_document(&self) -> bool {
+        self.0.last().is_some_and(|entry| entry.kind == EntryKind::Document)
+    }
+
     /// How it came into the bin, if it is there.
     pub fn binned(&self) -> Option<&Binned> {
         self.0.first()?.binned.as_ref()
@@ -55,9 +65,9 @@ impl Lineage {
 }
 
 impl<'a> Tree<'a> {
-    pub fn read<R>(tx: &'a ReadTx<'a>, area: &Allowed<R>) -> Result<Self> {
+    pub fn named_in(tx: &'a ReadTx<'a>, tenant: Uuid, name: &str) -> Result<Self> {
         let sql = format!("{SELECT} WHERE a.tenant_id = ?1 AND a.name = ?2");
-        let found = Self::of_row(tx, tx.first(&sql, params![area.permit.tenant(), area.name])?);
+        let found = Self::of_row(tx, tx.first(&sql, params![tenant, name])?);
         Ok(found.unwrap_or(Self { tx, id: Uuid::max(), emptied_until: NEVER }))
     }
 
@@ -81,19 +91,31 @@ impl<'a> Tree<'a> {
     }
 
     pub fn lineage(&self, id: Uuid) -> Result<Option<Lineage>> {
-        let above: Vec<Uuid> = self.tx.all(
-            "WITH RECURSIVE up (id, parent_id, binned_at, height) AS (
-                SELECT id, parent_id, binned_at, 0 FROM entries WHERE id = ?1 AND area_id = ?2
-                UNION ALL
-                SELECT e.id, e.parent_id, e.binned_at, height + 1 FROM up JOIN entries e ON e.id = up.parent_id WHERE up.binned_at IS NULL
-             ) SELECT id FROM up ORDER BY height DESC",
-            params![id, self.id],
-        )?;
-        if above.is_empty() {
-            return Ok(None);
-        }
-        let mut entries = entry::load(self.tx, &above)?;
-        entries.sort_by_key(|entry| above.iter().position(|id| *id == entry.id));
+        let entries = loop {
+            let links: Vec<(Uuid, Uuid, bool)> = self.tx.all(
+                "WITH RECURSIVE up (id, parent_id, binned_at, height) AS (
+                     SELECT id, parent_id, binned_at, 0 FROM entries WHERE id = ?1 AND area_id = ?2
+                     UNION ALL
+                     SELECT e.id, e.parent_id, e.binned_at, height + 1 FROM up JOIN entries e ON e.id = up.parent_id
+                     WHERE up.binned_at IS NULL
+                 ) SELECT id, parent_id, binned_at IS NOT NULL FROM up ORDER BY height DESC",
+                params![id, self.id],
+            )?;
+            if links.is_empty() {
+                return Ok(None);
+            }
+            let ids: Vec<Uuid> = links.iter().map(|(id, ..)| *id).collect();
+            let mut entries = entry::load(self.tx, &ids)?;
+            entries.sort_by_key(|entry| ids.iter().position(|id| *id == entry.id));
+            // A move between the two queries would pair where an entry was with what it holds now.
+            if entries
+                .iter()
+                .map(|entry| (entry.id, self.key(entry.parent), entry.binned.is_some()))
+                .eq(links)
+            {
+                break entries;
+            }
+        };
         // Otherwise it is in a folder that has been purged, or was in a bin that has been emptied.
         let is_there = entries.first().is_some_and(|top| match &top.binned {
             Some(binned) => binned.at > self.emptied_until,
@@ -102,22 +124,8 @@ impl<'a> Tree<'a> {
         Ok(is_there.then_some(Lineage(entries)))
     }
 
-    pub fn live(&self, id: Uuid) -> Result<Lineage> {
-        self.lineage(id)?.filter(|lineage| lineage.binned().is_none()).ok_or_else(Error::not_found)
-    }
-
-    pub fn in_bin(&self, id: Uuid) -> Result<Lineage> {
-        self.lineage(id)?.filter(|lineage| lineage.binned().is_some()).ok_or_else(Error::not_found)
-    }
-
-    /// A live folder that a request names as `parent`, or the root.
-    pub fn folder(&self, id: Option<Uuid>) -> Result<Lineage> {
-        let Some(id) = id else { return Ok(Lineage::default()) };
-        let lineage = self.live(id).map_err(|error| error.at("parent"))?;
-        if lineage.0.last().is_some_and(|entry| entry.kind == EntryKind::Document) {
-            return Err(Code::InvalidValue.because("`parent` is a document. Name a folder.").at("parent"));
-        }
-        Ok(lineage)
+    pub fn if_live(&self, id: Uuid) -> Result<Option<Lineage>> {
+        Ok(self.lineage(id)?.filter(|lineage| lineage.binned().is_none()))
     }
 
     /// The entry whose name clashes with `name`.
@@ -170,11 +178,8 @@ pub(super) fn check_depth(depth: usize) -> Result<()> {
     }
 }
 
-pub(super) fn name_taken(existing: &Entry) -> Error {
-    let detail = format!(
-        "The folder already has a {} called \"{}\". Choose another name.",
-        existing.kind.name(),
-        existing.name
-    );
-    Error { existing_id: Some(existing.id), ..Code::NameTaken.because(detail).at("name") }
+/// How a token's scope or a share finds its entry.
+pub(crate) fn locate(tx: &ReadTx<'_>, tenant: Uuid, area: &str, entry: Uuid) -> Result<Option<Located>> {
+    let found = Tree::named_in(tx, tenant, area)?.if_live(entry)?;
+    Ok(found.map(|lineage| Located { chain: lineage.chain(), is_folder: !lineage.is_document() }))
 }

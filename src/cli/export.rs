@@ -22,11 +22,14 @@ pub(super) struct Arguments {
     /// The tenant whose files are written
     #[arg(long)]
     tenant: String,
+    /// Only what this legal hold covers, and with its deleted files
+    #[arg(long, value_name = "NAME")]
+    hold: Option<String>,
 }
 
 pub(super) async fn export(config: Config, output: Output, arguments: Arguments) -> Result<Outcome> {
     let (app, _) = open(config, false).await?;
-    let export = Export::of(&app, &arguments.tenant).await?;
+    let export = Export::of(&app, &arguments.tenant, arguments.hold).await?;
     let progress = Progress::start("Exporting", export.usage.bytes);
     let report = export.write(&arguments.directory, &|files, bytes| progress.advance(files, bytes)).await?;
     drop(progress);

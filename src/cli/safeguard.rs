@@ -99,7 +99,10 @@ pub(super) async fn restore(config: Config, output: Output, directory: &Path) ->
     let terminal = Terminal::new("Restoring", output);
     let report = app::restore(&config, directory, &terminal).await?;
     let summary = match report.damaged {
-        0 => format!("Restored and verified {}.", files_and_bytes(report.files, report.bytes)),
+        0 => format!(
+            "Restored and verified {}. Legal holds that are newer than the backup have to be placed again.",
+            files_and_bytes(report.files, report.bytes)
+        ),
         damaged => format!(
             "Restored {}, but {damaged} of them without bytes: the backup's are missing or damaged.",
             count(report.files, "file")
@@ -129,7 +132,9 @@ pub(super) async fn accept_rewind(config: Config, output: Output) -> Result<Outc
         true => {
             "Accepted: deleting resumes. Newer bytes are kept, and `attache reconcile --list` names them."
         }
-        false => "The database is not behind its store. There is nothing to accept.",
+        false => {
+            "The database is not behind its store. There is nothing to accept, and no alarm about it now."
+        }
     };
     Terminal::new("", output)
         .conclude(&serde_json::json!({ "accepted": accepted }), summary)

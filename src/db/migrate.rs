@@ -67,6 +67,12 @@ const MIGRATIONS: &[Migration] = &[
         // An older server would make changes without their events.
         oldest_reader: 6,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0007_sharing.sql"),
+        postgres: include_str!("../../migrations/postgres/0007_sharing.sql"),
+        // An older cleanup would destroy what a legal hold covers.
+        oldest_reader: 7,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.

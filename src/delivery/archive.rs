@@ -13,6 +13,7 @@ use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, Header, ZipArchiveWriter};
 use tokio::sync::mpsc;
 
+use crate::access::Caller;
 use crate::clock::Time;
 use crate::error::{Code, Error, Result};
 use crate::files::{BATCH, ByteStream, Files, Readable};
@@ -29,6 +30,14 @@ pub(crate) struct Archive {
     pub name: String,
     /// Depth first: each folder is followed by what is in it.
     pub members: BoxStream<'static, Result<Member>>,
+}
+
+impl Archive {
+    /// Refuses it if a visitor's share has fewer downloads left than it has files.
+    pub async fn check_allowance(self, files: &Files, caller: &Caller) -> Result<()> {
+        let ids = self.members.try_filter_map(async |member| Ok(member.content.map(|file| file.id)));
+        files.uncounted_downloads(caller, ids.try_collect().await?).await.map(drop)
+    }
 }
 
 pub(crate) struct Member {

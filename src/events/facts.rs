@@ -22,6 +22,10 @@ pub(crate) struct Facts {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<KeyFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub share: Option<ShareFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<HoldFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<Map<String, Value>>,
     /// For a tenant that no longer has a row.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,6 +43,9 @@ pub(crate) struct EntryFacts {
     pub id: Uuid,
     pub is_folder: bool,
     pub parent: Option<Uuid>,
+    /// The live folders above it, from the top down. They decide which tokens see the event.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub above: Vec<Uuid>,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -53,6 +60,8 @@ pub(crate) enum Previous {
     },
     Folder {
         parent: Option<Uuid>,
+        #[serde(default)]
+        above: Vec<Uuid>,
     },
     /// What a document held, and the entry that now holds that in the bin.
     Content {
@@ -75,4 +84,21 @@ pub(crate) struct LinkFacts {
 pub(crate) struct KeyFacts {
     pub id: Uuid,
     pub name: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = EventShare)]
+pub(crate) struct ShareFacts {
+    pub id: Uuid,
+    pub scope: String,
+    pub made_by: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = EventHold)]
+pub(crate) struct HoldFacts {
+    pub name: String,
+    /// Null for the whole tenant.
+    pub scope: Option<String>,
+    pub until: Option<Time>,
 }

@@ -6,7 +6,7 @@ mod types;
 
 use uuid::Uuid;
 
-pub(crate) use self::facts::{EntryFacts, Facts, KeyFacts, LinkFacts, Previous};
+pub(crate) use self::facts::{EntryFacts, Facts, HoldFacts, KeyFacts, LinkFacts, Previous, ShareFacts};
 pub(crate) use self::types::{EventType, Types};
 use crate::db::{Tx, params};
 use crate::error::Result;

@@ -3,11 +3,11 @@
 use uuid::Uuid;
 
 use super::number::take_turn;
-use crate::clock::DAY;
+use crate::clock::{DAY, Time};
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::events::names;
-use crate::files::BATCH;
+use crate::files::{BATCH, holds};
 use crate::settings::{DEPLOYMENT, Kind, Setting, groups};
 
 pub(crate) const RETENTION_DAYS: Setting = Setting {
@@ -18,38 +18,49 @@ pub(crate) const RETENTION_DAYS: Setting = Setting {
     per_tenant: true,
 };
 
-/// Of the tenant `t.id`, before the time `?1`. One that a webhook is still trying to send stays.
-const IS_OLD: &str =
-    "e.tenant_id = t.id AND e.seq < CAST(?1 AS bigint) * 1000 AND e.time < ?1 AND NOT EXISTS (
+/// Of the tenant `t.id`, before the time `?2`, and beyond those that holds are known to keep. One that a
+/// webhook is still trying to send stays.
+const IS_OLD: &str = "e.tenant_id = t.id AND e.seq < CAST(?2 AS bigint) * 1000 AND e.time < ?2
+    AND e.seq > COALESCE((SELECT MAX(events_until) FROM holds WHERE tenant_id = t.id), 0) AND NOT EXISTS (
     SELECT 1 FROM webhooks w JOIN deliveries d ON d.webhook_id = w.id AND d.seq = e.seq
-    WHERE w.tenant_id IN (t.id, ?2) AND w.enabled AND NOT w.held AND d.due_at IS NOT NULL)";
+    WHERE w.tenant_id IN (t.id, ?3) AND w.enabled AND NOT w.held AND d.due_at IS NOT NULL)";
 
-/// One batch. Returns how many.
+/// One batch. Returns how many it looked at.
 pub(crate) fn old_events(tx: &Tx<'_>) -> Result<u64> {
-    let mut forgotten = 0;
+    holds::keep_steady(tx)?;
+    let mut examined = 0;
     for group in groups(tx, &RETENTION_DAYS)?.iter().filter(|group| group.value > 0) {
         let until = tx.now - DAY * group.value as u32;
         let owners = format!(
-            "SELECT id FROM (SELECT id FROM tenants UNION ALL SELECT ?2) t
-             WHERE id {} rarray(?3) AND (SELECT 1 FROM events e WHERE {IS_OLD} LIMIT 1) = 1 LIMIT ?4",
+            "SELECT id FROM (SELECT id FROM tenants UNION ALL SELECT ?3) t
+             WHERE id {} rarray(?1) AND (SELECT 1 FROM events e WHERE {IS_OLD} LIMIT 1) = 1 LIMIT ?4",
             group.operator()
         );
-        for tenant in tx.all::<Uuid>(&owners, params![until, DEPLOYMENT, group.tenants, BATCH])? {
-            take_turn(tx)?;
-            tx.never_sort()?;
-            let sql = format!(
-                "SELECT e.seq FROM events e WHERE {} ORDER BY e.seq LIMIT ?4",
-                IS_OLD.replace("t.id", "?3")
-            );
-            let places: Vec<i64> = tx.all(&sql, params![until, DEPLOYMENT, tenant, BATCH])?;
-            places.last().map(|last| move_horizon(tx, tenant, *last)).transpose()?;
-            forgotten += delete(tx, tenant, places)?;
-            if forgotten >= BATCH as u64 {
-                return Ok(forgotten);
+        for tenant in tx.all::<Uuid>(&owners, params![group.tenants, until, DEPLOYMENT, BATCH])? {
+            examined += forget_before(tx, tenant, until)?;
+            if examined >= BATCH as u64 {
+                return Ok(examined);
             }
         }
     }
-    Ok(forgotten)
+    Ok(examined)
+}
+
+fn forget_before(tx: &Tx<'_>, tenant: Uuid, until: Time) -> Result<u64> {
+    take_turn(tx)?;
+    tx.never_sort()?;
+    let sql = format!(
+        "SELECT e.seq, {} FROM events e WHERE {} ORDER BY e.seq LIMIT ?5",
+        *holds::IS_EVENT_KEPT,
+        IS_OLD.replace("t.id", "?4")
+    );
+    let old: Vec<(i64, bool)> = tx.all(&sql, params![tx.now, until, DEPLOYMENT, tenant, BATCH])?;
+    let places: Vec<i64> = old.iter().filter(|(_, is_kept)| !is_kept).map(|(place, _)| *place).collect();
+    if let Some((last_kept, _)) = old.iter().rfind(|(_, is_kept)| *is_kept) {
+        tx.submit("UPDATE holds SET events_until = ?2 WHERE tenant_id = ?1", params![tenant, last_kept])?;
+    }
+    places.last().map(|last| move_horizon(tx, tenant, *last)).transpose()?;
+    delete(tx, tenant, places).map(|_| old.len() as u64)
 }
 
 fn move_horizon(tx: &Tx<'_>, tenant: Uuid, place: i64) -> Result<()> {

@@ -43,7 +43,8 @@ impl Reader {
     }
 
     pub fn of_tenant(caller: Caller) -> Result<Self> {
-        caller.require(Right::Read).map(|()| Self(Some(caller)))
+        caller.refuse_visitor("events")?;
+        caller.require_somewhere(Right::Read).map(|()| Self(Some(caller)))
     }
 
     fn token(&self) -> Option<&Caller> {

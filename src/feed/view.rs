@@ -12,7 +12,7 @@ use crate::access::tenant_url;
 use crate::clock::Time;
 use crate::db::{ReadTx, params};
 use crate::error::Result;
-use crate::events::{EntryFacts, EventType, Facts, KeyFacts, LinkFacts, Previous};
+use crate::events::{EntryFacts, EventType, Facts, HoldFacts, KeyFacts, LinkFacts, Previous, ShareFacts};
 use crate::files::{self, File};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -53,6 +53,11 @@ struct Details {
     in_archive: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<KeyFacts>,
+    /// The share that it is about, or that a visitor acted through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    share: Option<ShareFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hold: Option<HoldFacts>,
     /// The values that were sent. `null` is a reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
@@ -159,17 +164,18 @@ impl EventView {
             name: name.clone(),
             ..row.map(|row| EventFile::of(row, url)).unwrap_or_default()
         });
-        let Facts { revision, entry, previous, link, in_archive, key, settings, tenant: erased } = facts;
-        let entry = entry.map(|EntryFacts { id, is_folder, parent, created_at, updated_at }| {
+        let Facts { revision, entry, previous, link, in_archive, key, share, hold, settings, tenant: erased } =
+            facts;
+        let entry = entry.map(|EntryFacts { id, is_folder, parent, created_at, updated_at, .. }| {
             let kind = if is_folder { "folder" } else { "document" };
             EventEntry { id, kind, name, parent, file: file.clone(), created_at, updated_at }
         });
         let previous = previous.map(|previous| match previous {
             Previous::Field { field, position } => Before::Field { name: previous_name, field, position },
-            Previous::Folder { parent } => Before::Folder { name: previous_name, parent },
+            Previous::Folder { parent, .. } => Before::Folder { name: previous_name, parent },
             Previous::Content { file, binned_as } => Before::Content { file, binned_as },
         });
-        let details = Details { revision, position, previous, link, in_archive, key, settings };
+        let details = Details { revision, position, previous, link, in_archive, key, share, hold, settings };
         Self { id, r#type: kind, time, tenant: tenant.or(erased), actor, holder, file, entry, details }
     }
 }

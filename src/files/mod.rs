@@ -4,6 +4,7 @@
 pub(crate) mod backup;
 mod cleanup;
 mod health;
+pub(crate) mod holds;
 mod model;
 mod pairing;
 mod read;
@@ -35,6 +36,7 @@ pub(crate) use self::model::{
     settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, audit, no_such_upload};
+pub(crate) use self::rewind::remind_of_later_holds;
 pub(crate) use self::storage::Storage;
 use self::store::SharedStore;
 pub(crate) use self::store::{ByteStream, time_to_copy};

@@ -5,8 +5,8 @@
 
 use futures_util::TryStreamExt;
 
-use super::Files;
 use super::model::{COLUMNS, File, find};
+use super::{Files, holds};
 use crate::db::{ReadTx, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::files::store::{Found, Place};
@@ -15,10 +15,16 @@ use crate::{alarms, events};
 const COUNTER: &str = "counter";
 const ALARM: &str = "rewound";
 const EXPLANATION: &str = "The database is older than the store, so nothing is deleted. \
-    Review `attache reconcile --list`, then run `attache accept-rewind`.";
+    Review `attache reconcile --list`, place again any legal hold that is newer than the database, then run `attache accept-rewind`.";
 
 fn counter(tx: &ReadTx<'_>) -> Result<u64> {
     meta::get(tx, COUNTER)?.map_or(Ok(0), |text| text.parse().map_err(Error::internal))
+}
+
+/// A backup knows nothing of later holds. Where holds are in use, the alarm stays until `accept_rewind`.
+pub(crate) fn remind_of_later_holds(tx: &Tx<'_>) -> Result<()> {
+    let reminder = "This deployment was restored. Place again any legal hold that is newer than the backup, then run `attache accept-rewind`.";
+    alarms::set(tx, ALARM, holds::any_in_use(tx)?.then_some(reminder))
 }
 
 impl Files {

@@ -112,6 +112,10 @@ impl Download {
             return response.body(Body::empty()).map_err(Error::internal);
         }
         let image = self.app.thumbnails.of(&file, shape).await?;
+        // A list of files is full of small ones. A larger one is a preview.
+        if !shape.is_small() && self.method != Method::HEAD {
+            self.app.files.count_downloads(&[&file]).await?;
+        }
         response
             .header(header::CONTENT_TYPE, thumbnail::media_type(&image))
             .body(image.into())

@@ -3,13 +3,12 @@
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
 use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 
-use super::headers::header_text;
+use super::headers::{bearer, header_text};
 use super::{App, operations};
 use crate::access::Principal;
 use crate::error::{Code, Result};
@@ -53,10 +52,7 @@ async fn admit(app: App, tenant: String, request: Request, next: Next) -> Result
 }
 
 async fn by_header(app: &App, headers: &HeaderMap) -> Result<Principal> {
-    let bearer = headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-    let secret =
-        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
-    let secret = secret
+    let secret = bearer(headers)
         .ok_or_else(|| Code::Unauthorized.because("Send `Authorization: Bearer` with a key or a token."))?;
     app.access().authenticate(secret, header_text(headers, "Attache-Subject")?.map(str::to_owned)).await
 }

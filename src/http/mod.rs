@@ -79,7 +79,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
 
     let base_url = attache.config.public_url.clone().unwrap_or_default();
     let app = App(Arc::new(Shared {
-        access: Access::open(attache.db.clone(), &admin_key.secret, base_url).await?,
+        access: Access::open(attache.db.clone(), &admin_key.secret, base_url, crate::areas::locate).await?,
         metrics: metrics::Metrics::new(&attache),
         operations: operations::Operations::from_document(&document),
         sign_in: sign_in::SignIn::new(

@@ -46,7 +46,9 @@ impl IntoResponse for Error {
             StatusCode::SERVICE_UNAVAILABLE => {
                 Some((header::RETRY_AFTER, HeaderValue::from_static(RETRY_AFTER_SECONDS)))
             }
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
+            StatusCode::TOO_MANY_REQUESTS => {
+                Some((header::RETRY_AFTER, self.retry_after.unwrap_or(1).into()))
+            }
             _ => None,
         });
         response.extensions_mut().insert(self);

@@ -1,4 +1,4 @@
-//! The console and the elements, embedded in the binary.
+//! The console, the elements and a share's page, embedded in the binary.
 
 use axum::Router;
 use axum::extract::Request;
@@ -36,19 +36,22 @@ async fn asset(request: Request) -> Result<Response> {
     let asset = Assets::get(path).filter(|_| !path.contains("..")).ok_or_else(Error::not_found)?;
     let tag = format!("\"{}\"", URL_SAFE_NO_PAD.encode(asset.metadata.sha256_hash()));
     let unchanged = request.headers().get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag);
+    let headers = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    Ok(if unchanged {
+        (StatusCode::NOT_MODIFIED, headers).into_response()
+    } else {
+        (headers, page(path)?).into_response()
+    })
+}
+
+pub(super) fn page(path: &str) -> Result<Response> {
     let headers = [
         (
             header::CONTENT_TYPE,
             format!("{}; charset=utf-8", mime_guess::from_path(path).first_or_text_plain()),
         ),
-        (header::ETAG, tag),
-        (header::CACHE_CONTROL, "no-cache".to_owned()),
         (header::CONTENT_SECURITY_POLICY, POLICY.to_owned()),
         (header::REFERRER_POLICY, "no-referrer".to_owned()),
     ];
-    Ok(if unchanged {
-        (StatusCode::NOT_MODIFIED, headers).into_response()
-    } else {
-        (headers, asset.data).into_response()
-    })
+    Ok((headers, Assets::get(path).ok_or_else(Error::not_found)?.data).into_response())
 }

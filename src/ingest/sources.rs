@@ -12,7 +12,7 @@ use url::Url;
 use uuid::Uuid;
 
 use super::url_import::Importer;
-use crate::access::{BackEnd, Caller, Owner};
+use crate::access::{BackEnd, Caller, Owner, Right};
 use crate::blocking::side_by_side;
 use crate::db::{Db, ReadTx};
 use crate::error::{Code, Error, Result};
@@ -62,9 +62,13 @@ impl Ingest {
                 Found::Here(self.files.copyable(tx, &caller.permit(owner)?, id)?)
             }
             Source::Copy(id, None) => {
+                caller.require_somewhere(Right::Read)?;
                 let owner =
                     files::find(tx, caller.tenant(), id)?.and_then(|file| Owner::parse(&file.holder?));
-                self.find(tx, caller, Source::Copy(id, Some(owner.ok_or_else(Error::not_found)?)))?
+                // A 403 would tell where the file is.
+                let permit =
+                    owner.and_then(|owner| caller.permit(owner).ok()).ok_or_else(Error::not_found)?;
+                Found::Here(self.files.copyable(tx, &permit, id)?)
             }
             Source::Url(proof, url) => Found::At(proof, url),
         })

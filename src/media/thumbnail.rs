@@ -68,6 +68,10 @@ impl Shape {
         ))
     }
 
+    pub fn is_small(self) -> bool {
+        self.resolve().is_ok_and(|(width, height, _)| width.max(height) <= DEFAULT_SIDE)
+    }
+
     fn resolve(self) -> Result<(u32, u32, Fit)> {
         let open = |other: Option<u32>| {
             other.map_or(DEFAULT_SIDE, |side| if self.fit == Fit::Cover { side } else { MAX_SIDE })

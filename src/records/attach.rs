@@ -11,7 +11,8 @@ use crate::access::{InScope, Permit, Right, to};
 use crate::db::{ReadTx, Tx};
 use crate::error::Result;
 use crate::files::{
-    self, Also, Destination, File, FileView, IdempotencyKey, Rules, Sent, Slot, Slots, Writer, Written,
+    self, Also, Destination, File, FileView, IdempotencyKey, Incoming, Rules, Sent, Slot, Slots, Writer,
+    Written,
 };
 use crate::page::Items;
 use crate::precondition::Precondition;
@@ -32,7 +33,7 @@ impl Records {
         &self,
         target: Target,
         field: Option<String>,
-        sent: &mut Sent,
+        sent: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
     ) -> Result<Written<Items<FileView>>> {
         self.add(target, field, sent, key, WhenFull::Replace, None).await
@@ -45,7 +46,7 @@ impl Records {
 
     /// What each file has to pass, if `append` has room for `count` of them.
     pub async fn rules_to_append(&self, target: Target, field: String, count: usize) -> Result<Rules> {
-        let permit = target.permit::<to::Write>()?;
+        let permit = target.permit::<to::Add>()?;
         let look = move |tx: &ReadTx<'_>| {
             let ((record, schema), settings) =
                 (Record::preview(tx, &target)?, Settings::load(tx, permit.tenant())?);
@@ -59,12 +60,16 @@ impl Records {
         &self,
         target: Target,
         field: Option<String>,
-        sent: &mut Sent,
+        sent: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
         when_full: WhenFull,
         also: Option<Also>,
     ) -> Result<Written<Items<FileView>>> {
-        let permit = target.permit::<to::Write>()?;
+        let permit = target.permit::<to::Add>()?;
+        // Whether a condition holds tells what is there.
+        if !target.precondition.is_empty() && target.permit::<to::Write>().is_err() {
+            target.permit::<to::Read>()?;
+        }
         let (writer, mut early) = (Writer::to(&permit), target.clone());
         if key.is_some() {
             // A repeat must get its first answer, although that attempt has changed the ETag.
@@ -91,7 +96,7 @@ impl Records {
 
 struct Attaching {
     target: Target,
-    permit: Permit<to::Write>,
+    permit: Permit<to::Add>,
     field: Option<String>,
     when_full: WhenFull,
     also: Option<Also>,
@@ -160,10 +165,13 @@ fn make_room(
     for field in fields {
         if !counts.contains_key(field) {
             let held = record.files_in(field);
-            let replaces = schema.rules(field)?.max_files == Some(1) && when_full == WhenFull::Replace;
+            let rights = permit.at_field(field);
+            let replaces = schema.rules(field)?.max_files == Some(1)
+                && when_full == WhenFull::Replace
+                && rights.has(Right::Write);
             // Several can be there from before the rule, and leaving fewer is deleting.
             if replaces && held.len() > 1 {
-                permit.require(Right::Delete).map_err(|error| error.at(field))?;
+                rights.require(Right::Delete).map_err(|error| error.at(field))?;
             }
             replaced.extend(held.iter().filter(|_| replaces).cloned());
             counts.insert(field.clone(), if replaces { 0 } else { held.len() });

@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::read::view_file;
+use super::read::{as_known_to, view_file};
 use super::{Records, Target};
 use crate::access::{Permit, to};
 use crate::db::Tx;
@@ -19,9 +19,9 @@ impl Records {
         let rename = move |tx: &Tx<'_>| {
             tenants::write_in(tx, permit.tenant())?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
-            let file = record.update(id, Some(name), None)?;
+            let file = record.update(id, Some(name.clone()), None)?;
             record.touch()?;
-            Ok(view_file(&permit, &file))
+            Ok(view_file(&permit, &as_known_to(&permit, file, Some(name.as_str()), tx.now)))
         };
         self.db.write(rename).await
     }
@@ -37,12 +37,15 @@ impl Records {
     pub async fn erase_file(&self, target: Target, id: Uuid) -> Result<Erased> {
         let permit = target.permit::<to::Delete>()?;
         let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
+        let holder = Some(permit.holder().to_owned());
         let select = move |tx: &Tx<'_>| {
             let record = Edit::lock_to_remove(tx, &early.1, &early.0, id)?;
             record.file(&early.1, id).map(|_| vec![id])
         };
         self.files
-            .erase(&back_end, select, move |tx| unlink_file(tx, &target, &permit, id).map(Released::from))
+            .erase(&back_end, holder, select, move |tx| {
+                unlink_file(tx, &target, &permit, id).map(Released::from)
+            })
             .await
     }
 
@@ -60,6 +63,7 @@ impl Records {
         let permit = target.permit::<to::Delete>()?;
         permit.require_whole()?;
         let (back_end, early) = (permit.back_end()?, (target.clone(), permit.clone()));
+        let holder = Some(permit.holder().to_owned());
         let select = move |tx: &Tx<'_>| {
             let (target, permit) = early;
             let held = Edit::lock(tx, &permit, &target)?.0.files().map(|file| file.id).collect();
@@ -72,7 +76,7 @@ impl Records {
                 files: [held, earlier.files].concat(),
             })
         };
-        self.files.erase(&back_end, select, release).await
+        self.files.erase(&back_end, holder, select, release).await
     }
 }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::Target;
 use super::record::Record;
 use super::types::Schema;
-use crate::access::{Changes, InScope, MayChange, Permit};
+use crate::access::{Changes, InScope, MayChange, Permit, shares};
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::events::{Event, EventType, Previous};
@@ -118,6 +118,7 @@ impl<'a> Edit<'a> {
         if self.revision > 0 || !held.is_empty() {
             self.tell(EventType::RecordDeleted, Event::default())?;
         }
+        shares::end_within(self.tx, self.permit)?;
         let sql = "DELETE FROM records WHERE tenant_id = ?1 AND type = ?2 AND id = ?3";
         self.tx.submit(sql, params![self.tenant, self.kind, self.id]).map(|()| held)
     }

@@ -2,8 +2,9 @@
 
 use uuid::Uuid;
 
+use super::types::Schema;
 use crate::access::Owner;
-use crate::db::{Tx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::files::{BATCH, Holder, Reference, References};
 
@@ -24,6 +25,17 @@ impl Holder for RecordHolder {
             field: Some(field),
         };
         Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
+    }
+
+    fn has(&self, tx: &ReadTx<'_>, tenant: Uuid, scope: &str) -> Result<bool> {
+        if let Some(Owner::Record { kind, id }) = Owner::parse(scope) {
+            let sql = "SELECT 1 FROM records WHERE tenant_id = ?1 AND type = ?2 AND id = ?3";
+            return tx.exists(sql, params![tenant, kind, id]);
+        }
+        let Some(kind) = scope.strip_prefix("records/") else { return Ok(false) };
+        let (schema, sql) =
+            (Schema::load(tx, kind)?, "SELECT 1 FROM records WHERE tenant_id = ?1 AND type = ?2 LIMIT 1");
+        Ok(schema.fields.is_some() || schema.tracked || tx.exists(sql, params![tenant, kind])?)
     }
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {

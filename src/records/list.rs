@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::record::Record;
 use super::types::Schema;
 use super::{RecordView, Records};
-use crate::access::{Caller, InScope, Owner, Reach, Right, to};
+use crate::access::{Caller, InScope, Owner, Reach, to};
 use crate::db::{ReadTx, params};
 use crate::error::{Code, Result};
 use crate::label;
@@ -38,6 +38,10 @@ pub(crate) struct TypeInUse {
 }
 
 impl RecordFilter {
+    pub fn only(id: Option<String>) -> Self {
+        Self { id: Vec::from_iter(id), ..Self::default() }
+    }
+
     fn check(&mut self) -> Result<()> {
         if self.id.len() > MAX_IDS || self.has.len() + self.lacks.len() > MAX_FLAGS {
             return Err(Code::Malformed
@@ -59,8 +63,7 @@ impl RecordFilter {
 
 impl Records {
     pub async fn types_in_use(&self, caller: Caller, paging: Paging) -> Result<Page<TypeInUse>> {
-        let reach = caller.reach(&["records"])?;
-        caller.require(Right::Read)?;
+        let reach = caller.readable_under(&["records"])?;
         let list = move |tx: &ReadTx<'_>| {
             let (mut types, mut after) = (Vec::new(), paging.after::<String>()?.unwrap_or_default());
             // One step along the index per type, however many records each has.
@@ -86,8 +89,7 @@ impl Records {
         mut filter: RecordFilter,
         paging: Paging,
     ) -> Result<Page<RecordView>> {
-        let reach = caller.reach(&["records", &kind])?;
-        caller.require(Right::Read)?;
+        let reach = caller.readable_under(&["records", &kind])?;
         filter.check()?;
         let list = move |tx: &ReadTx<'_>| {
             let (schema, after) = (Schema::load(tx, &kind)?, paging.after::<String>()?.unwrap_or_default());

@@ -10,7 +10,8 @@ use uuid::Uuid;
 use super::record::Record;
 use super::types::{FieldRules, Schema};
 use super::{Records, Target};
-use crate::access::{InScope, to};
+use crate::access::{InScope, Right, to};
+use crate::clock::Time;
 use crate::db::{ReadTx, params};
 use crate::error::{Error, Result};
 use crate::files::{self, File, FileView, Readable};
@@ -48,23 +49,37 @@ impl RecordView {
 }
 
 impl Record {
-    /// A permit for some fields shows those alone, and no data.
+    /// A permit to read some fields shows those alone, and no data.
     pub fn view(&self, permit: &InScope, schema: &Schema) -> Result<RecordView> {
+        self.view_with(permit, schema, |_| false)
+    }
+
+    /// The same with the fields that a save has just written, whether or not its caller can read them.
+    pub fn view_with(
+        &self,
+        permit: &InScope,
+        schema: &Schema,
+        is_written: impl Fn(&str) -> bool,
+    ) -> Result<RecordView> {
         let declared = schema.fields.iter().flat_map(BTreeMap::keys);
-        let fields =
-            declared.chain(self.fields.keys()).filter(|field| permit.covers_field(field)).map(|field| {
-                let files = self.files_in(field);
-                let view = FieldView {
-                    present: !files.is_empty(),
-                    count: files.len(),
-                    bytes: files.iter().map(|file| file.size).sum(),
-                    files: files.iter().map(|file| view_file(permit, file)).collect(),
-                    rules: schema.fields.as_ref().and_then(|fields| fields.get(field).cloned()),
-                };
-                (field.clone(), view)
-            });
-        let data =
-            self.data.as_deref().filter(|_| permit.covers_whole()).map(serde_json::from_str).transpose()?;
+        let is_shown = |field: &&String| permit.at_field(field).has(Right::Read) || is_written(field);
+        let fields = declared.chain(self.fields.keys()).filter(is_shown).map(|field| {
+            let files = self.files_in(field);
+            let view = FieldView {
+                present: !files.is_empty(),
+                count: files.len(),
+                bytes: files.iter().map(|file| file.size).sum(),
+                files: files.iter().map(|file| view_file(permit, file)).collect(),
+                rules: schema.fields.as_ref().and_then(|fields| fields.get(field).cloned()),
+            };
+            (field.clone(), view)
+        });
+        let data = self
+            .data
+            .as_deref()
+            .filter(|_| permit.at_whole().has(Right::Read))
+            .map(serde_json::from_str)
+            .transpose()?;
         Ok(RecordView {
             r#type: self.kind.clone(),
             id: self.id.clone(),
@@ -78,6 +93,21 @@ impl Record {
 
 pub(super) fn view_file(permit: &InScope, file: &File) -> FileView {
     file.served_at(permit, format_args!("files/{}", file.id))
+}
+
+/// For the answer to a change, by one who may not be able to read the field: of another's file, it
+/// leaves only what the request itself said.
+pub(super) fn as_known_to(permit: &InScope, file: File, sent_name: Option<&str>, now: Time) -> File {
+    if may_know(permit, &file) {
+        return file;
+    }
+    let (name, (media_type, size, blake3, uploader)) =
+        (sent_name.unwrap_or_default().to_owned(), Default::default());
+    File { name, media_type, size, blake3, uploader, created_at: now, ..file }
+}
+
+pub(super) fn may_know(permit: &InScope, file: &File) -> bool {
+    permit.at_field(file.field.as_deref().unwrap_or_default()).has(Right::Read) || file.was_sent_by(permit)
 }
 
 fn held_file(tx: &ReadTx<'_>, target: &Target, id: Uuid) -> Result<Option<File>> {

@@ -1,6 +1,6 @@
 //! A save: a record's data and its lists of files, changed in one transaction.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::read::RecordView;
+use super::read::{RecordView, as_known_to, may_know};
 use super::record::Record;
 use super::sources::Item;
 use super::types::Schema;
@@ -18,6 +18,7 @@ use crate::access::{InScope, Permit, Right, to};
 use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::files::{self, Destination, File, IdempotencyKey, Slot, Slots, Writer, Written};
+use crate::media::FileName;
 use crate::settings::Settings;
 use crate::{json, label};
 
@@ -68,7 +69,7 @@ impl Save {
                 record.files_in(field).iter().filter(|file| !kept.contains(&file.id)).collect();
             // Replacing a file is writing. Leaving fewer than before is deleting.
             if gone.len() > items.iter().flatten().filter(|item| item.keep.is_none()).count() {
-                permit.require(Right::Delete).map_err(|error| error.at(field))?;
+                permit.at_field(field).require(Right::Delete).map_err(|error| error.at(field))?;
             }
             dropped.extend(gone.into_iter().cloned());
         }
@@ -98,7 +99,14 @@ impl Save {
                 "A file stands in one place only, and {id} would stand in `{current}` as well. Use `copy` for a second one."
             )));
         }
-        if current == field { Ok(()) } else { schema.slot(field)?.rules.check(file) }
+        if current == field {
+            return Ok(());
+        }
+        permit.at_field(field).require_no_new_sight(permit.at_field(current))?;
+        schema.slot(field)?.rules.check(file).map_err(|error| match may_know(permit, file) {
+            true => error,
+            false => Code::InvalidValue.because("The field does not take this file."),
+        })
     }
 
     fn merged_data(&self, record: &Record) -> Result<Option<String>> {
@@ -163,9 +171,9 @@ impl Records {
         key: Option<IdempotencyKey>,
     ) -> Result<Written<RecordView>> {
         let only_clears = save.data.is_none() && save.items().next().is_none() && !save.files.is_empty();
-        let permit = match only_clears && target.caller.can(Right::Delete) {
-            true => target.permit::<to::Delete>()?.for_change(),
-            false => target.permit::<to::Write>()?.for_change(),
+        let permit = match target.permit::<to::Delete>() {
+            Ok(permit) if only_clears => permit.for_change(),
+            _ => target.permit::<to::Write>()?.for_change(),
         };
         if save.data.is_some() {
             permit.require_whole().map_err(|error| error.at("data"))?;
@@ -216,11 +224,12 @@ impl Destination for Saving {
         let dropped = save.check(&permit, &record, &schema, &settings)?;
         save.apply(tx, &permit, &record, &dropped, new)?;
 
-        // Without the right to read, a caller gets back only the lists that it has just written.
-        let shown = match permit.can(Right::Read) {
-            true => &*permit,
-            false => &permit.narrowed_to(save.files.keys().cloned()),
-        };
-        Record::load(tx, &target)?.view(shown, &schema)
+        let names: HashMap<_, _> =
+            save.items().filter_map(|(_, item)| Some((item.keep?, item.name().ok()??))).collect();
+        let mut saved = Record::load(tx, &target)?;
+        for file in saved.fields.values_mut().flatten() {
+            *file = as_known_to(&permit, file.clone(), names.get(&file.id).map(FileName::as_str), tx.now);
+        }
+        saved.view_with(&permit, &schema, |field| save.files.contains_key(field))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::access::Admin;
+use crate::access::{Admin, Owner, Part, Place};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::files::{Rules, Slot};
@@ -137,6 +137,16 @@ pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<RecordType>>
 pub(crate) fn undeclare(tx: &Tx<'_>, _: &Admin, name: &str) -> Result<()> {
     match tx.execute("DELETE FROM record_types WHERE name = ?1", params![name])? {
         0 => Err(Error::not_found()),
+        _ => Ok(()),
+    }
+}
+
+/// Refuses a scope that names a field which its type cannot have.
+pub(crate) fn check_place(tx: &ReadTx<'_>, place: &Place) -> Result<()> {
+    match (&place.owner, &place.part) {
+        (Owner::Record { kind, .. }, Some(Part::Field(field))) => {
+            Schema::load(tx, kind)?.rules(field).map(drop)
+        }
         _ => Ok(()),
     }
 }

@@ -31,8 +31,9 @@ pub(crate) enum Kind {
         min: u64,
         max: u64,
     },
-    /// Off by default.
-    Boolean,
+    Boolean {
+        default: bool,
+    },
     /// Empty by default. `check` refuses a list that cannot be used.
     List {
         check: fn(&[String]) -> Result<()>,
@@ -46,7 +47,7 @@ impl Setting {
     fn default(&self) -> Value {
         match self.kind {
             Kind::Integer { default, .. } => default.into(),
-            Kind::Boolean => false.into(),
+            Kind::Boolean { default } => default.into(),
             Kind::List { .. } => Value::Array(Vec::new()),
         }
     }
@@ -58,8 +59,8 @@ impl Setting {
                 Some(number) if (min..=max).contains(&number) => Ok(()),
                 _ => refuse(format!("a whole number from {min} to {max}")),
             },
-            Kind::Boolean if value.is_boolean() => Ok(()),
-            Kind::Boolean => refuse("true or false".to_owned()),
+            Kind::Boolean { .. } if value.is_boolean() => Ok(()),
+            Kind::Boolean { .. } => refuse("true or false".to_owned()),
             Kind::List { check } => match serde_json::from_value::<Vec<String>>(value.clone()) {
                 Ok(items) if items.len() <= MAX_LIST_ITEMS => check(&items),
                 _ => refuse(format!("a list of up to {MAX_LIST_ITEMS} strings")),
@@ -99,6 +100,10 @@ impl Settings {
 
     pub fn integer(&self, setting: &Setting) -> u64 {
         self.value(setting).as_u64().unwrap_or_default()
+    }
+
+    pub fn is_on(&self, setting: &Setting) -> bool {
+        self.value(setting) == true
     }
 
     /// For a setting in which 0 means "no limit".
@@ -182,7 +187,7 @@ impl Registry {
         let view = |setting: &&Setting| {
             let (r#type, min, max) = match setting.kind {
                 Kind::Integer { min, max, .. } => ("integer", Some(min), Some(max)),
-                Kind::Boolean => ("boolean", None, None),
+                Kind::Boolean { .. } => ("boolean", None, None),
                 Kind::List { .. } => ("list", None, None),
             };
             let Setting { key, label, help, .. } = **setting;

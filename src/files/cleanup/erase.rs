@@ -11,7 +11,7 @@ use crate::events::{Event, EventType};
 use crate::failpoint;
 use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, find, ids, load, transition};
 use crate::files::write::idempotency::blank_answers_about;
-use crate::files::{Files, STATEMENT_ROWS};
+use crate::files::{Files, STATEMENT_ROWS, holds};
 use crate::jobs::LEASE;
 
 /// How many files one request erases itself. It leaves any more in the queue, and answers 202.
@@ -41,15 +41,24 @@ impl Files {
     /// Erases files in three steps, so that a crash or a failure between any two leaves them whole or gone.
     ///
     /// `select` names the files without changing anything. `release` drops the references and names
-    /// the files again, which by then may be others.
+    /// the files again, which by then may be others. A legal hold on them, or on `holder`, refuses it.
     pub async fn erase(
         &self,
         caller: &BackEnd,
+        holder: Option<String>,
         select: impl FnOnce(&Tx<'_>) -> Result<Vec<Uuid>> + Send + 'static,
         release: impl FnOnce(&Tx<'_>) -> Result<Released> + Send + 'static,
     ) -> Result<Erased> {
         self.advance_counter().await?;
-        let leased = self.db.write(move |tx| set_quarantine(tx, &select(tx)?, true)).await?;
+        let tenant = caller.tenant();
+        let refuse_if_held =
+            move |tx: &Tx<'_>, files: &[Uuid]| holds::refuse_erasing(tx, tenant, holder.as_deref(), files);
+        let refuse_early = refuse_if_held.clone();
+        let lease = move |tx: &Tx<'_>| {
+            let selected = select(tx)?;
+            refuse_early(tx, &selected).and_then(|()| set_quarantine(tx, &selected, true))
+        };
+        let leased = self.db.write(lease).await?;
         let (files, actor, quarantined) = (self.clone(), caller.actor(), ids(&leased));
         let given_up = async {
             failpoint::hit("erase.leased").await?;
@@ -61,7 +70,9 @@ impl Files {
             }
             failpoint::hit("erase.quarantined").await?;
             let give_up = move |tx: &Tx<'_>| {
+                holds::keep_steady(tx)?;
                 let Released { files: mut released, is_all } = release(tx)?;
+                refuse_if_held(tx, &released)?;
                 released.sort_unstable();
                 released.dedup();
                 let cause = Cause::new(&actor, "erased");
@@ -132,7 +143,7 @@ impl Files {
                 _ => Ok(vec![id]),
             }
         };
-        self.erase(caller, unheld.clone(), move |tx| unheld(tx).map(Released::from)).await
+        self.erase(caller, None, unheld.clone(), move |tx| unheld(tx).map(Released::from)).await
     }
 }
 

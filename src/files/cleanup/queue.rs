@@ -14,7 +14,7 @@ use crate::files::model::{
     COLUMNS, Cause, File, References, State, Verdict, ids, load, make_delete_final, transition,
 };
 use crate::files::settle::defer;
-use crate::files::{BATCH, Files};
+use crate::files::{BATCH, Files, holds};
 use crate::jobs::{LEASE, retry_delay};
 use crate::settings::{DEPLOYMENT, Settings};
 
@@ -86,6 +86,7 @@ impl Files {
     pub async fn consume(&self) -> Result<Option<Tally>> {
         let files = self.clone();
         let claim = self.db.write(move |tx| {
+            holds::keep_steady(tx)?;
             let due: Vec<Uuid> = tx.all(
                 "SELECT id FROM files WHERE state = 'discarding' AND due_at <= ?1 ORDER BY due_at LIMIT ?2
                  FOR UPDATE SKIP LOCKED",
@@ -98,7 +99,8 @@ impl Files {
         self.carry_out(claim).await.map(Some)
     }
 
-    /// Leases `queued`, which the transaction has locked, and gives each file its verdict.
+    /// Leases `queued`, which the transaction has locked, and gives each file its verdict. Unless their
+    /// tenant is closed, and so can get no hold, `holds::keep_steady` comes first.
     pub(super) fn claim(&self, tx: &Tx<'_>, queued: &[Uuid]) -> Result<Claim> {
         let token = tx.new_id();
         let rows: Vec<(Uuid, Option<Verdict>, bool)> = tx.returning(
@@ -129,9 +131,12 @@ impl Files {
         defer(tx, &repaired)?;
         release(tx, &unsure, LOOK_AGAIN)?;
         let free = open.iter().filter(|(id, ..)| !held.contains(id) && !unsure.contains(id));
-        let (delete, retire): (Vec<&&(Uuid, _, bool)>, Vec<_>) = free.partition(|(.., delete)| *delete);
-        make_delete_final(tx, &delete.iter().map(|(id, ..)| *id).collect::<Vec<_>>())?;
-        let retire: Vec<Uuid> = retire.iter().map(|(id, ..)| *id).collect();
+        let (mut delete, mut retire) = (Vec::new(), Vec::new());
+        free.for_each(|(id, _, is_doomed)| if *is_doomed { delete.push(*id) } else { retire.push(*id) });
+        // These stay doomed, and are deleted once no legal hold covers them.
+        let covered = holds::parking_of(tx, &delete)?;
+        retire.extend(delete.extract_if(.., |id| covered.contains_key(id)));
+        make_delete_final(tx, &delete)?;
         tx.submit("UPDATE files SET verdict = ?2 WHERE id IN rarray(?1)", params![retire, Verdict::Retire])?;
         let claimed: Vec<Uuid> = rows.iter().map(|(id, ..)| *id).filter(|id| !unsure.contains(id)).collect();
         let tally = Consumed {
@@ -186,6 +191,7 @@ impl Files {
                 Cause::system("moved under deleted/"),
             )?
             .len() as u64;
+            tx.submit("UPDATE files SET due_at = 0 WHERE id IN rarray(?1) AND doomed", params![retired])?;
             tally.discarded = transition(
                 tx,
                 &deleted,

@@ -7,7 +7,7 @@ use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::files::model::settings::{self, RETIRED_DAYS};
 use crate::files::model::{Cause, State, abandon, transition};
-use crate::files::{BATCH, Files};
+use crate::files::{BATCH, Files, holds};
 use crate::settings::{DEPLOYMENT, Settings, groups};
 
 impl Files {
@@ -19,6 +19,7 @@ impl Files {
 
 fn sweep(tx: &Tx<'_>) -> Result<u64> {
     use State::*;
+    holds::keep_steady(tx)?;
     let mut moved = abandon_dead_writes(tx, &due(tx, Preparing)?)?.len();
     let after_grace = tx.now + settings::grace(&Settings::load(tx, DEPLOYMENT)?);
     moved +=
@@ -51,26 +52,41 @@ pub(crate) fn abandon_dead_writes(tx: &Tx<'_>, files: &[Uuid]) -> Result<Vec<Uui
     abandon(tx, &dead, State::Preparing, &Settings::load(tx, DEPLOYMENT)?, Cause::system("its writer died"))
 }
 
-/// A retired file's `due_at` is when it was retired, so a changed setting applies to it as well.
+/// A retired file's `due_at` is when it was retired, so a changed setting applies to it as well. It is 0
+/// for one that would have been deleted but for a legal hold.
 fn end_retention(tx: &Tx<'_>) -> Result<usize> {
-    let mut moved = 0;
+    let spared = "SELECT id FROM files WHERE state = 'retired' AND due_at = 0 AND doomed LIMIT ?1 FOR UPDATE SKIP LOCKED";
+    let mut moved = queue_or_park(tx, tx.all(spared, params![BATCH])?)?;
     for group in groups(tx, &RETIRED_DAYS)?.iter().filter(|group| group.value > 0) {
         let sql = format!(
             "SELECT id FROM files WHERE state = 'retired' AND due_at <= ?1 AND tenant_id {} rarray(?2)
              ORDER BY due_at LIMIT ?3 FOR UPDATE SKIP LOCKED",
             group.operator()
         );
-        let over: Vec<Uuid> =
-            tx.all(&sql, params![tx.now - DAY * group.value as u32, group.tenants, BATCH])?;
-        tx.submit("UPDATE files SET doomed = TRUE WHERE id IN rarray(?1)", params![over])?;
-        moved += transition(
+        moved += queue_or_park(
             tx,
-            &over,
-            (State::Retired, State::Discarding),
-            tx.now,
-            Cause::system("retention is over"),
-        )?
-        .len();
+            tx.all(&sql, params![tx.now - DAY * group.value as u32, group.tenants, BATCH])?,
+        )?;
     }
     Ok(moved)
+}
+
+fn queue_or_park(tx: &Tx<'_>, mut over: Vec<Uuid>) -> Result<usize> {
+    if over.is_empty() {
+        return Ok(0);
+    }
+    let covered = holds::parking_of(tx, &over)?;
+    covered.iter().try_for_each(|(file, parked_at)| {
+        tx.submit("UPDATE files SET due_at = ?2 WHERE id = ?1", params![file, parked_at])
+    })?;
+    over.retain(|file| !covered.contains_key(file));
+    tx.submit("UPDATE files SET doomed = TRUE WHERE id IN rarray(?1)", params![over])?;
+    let queued = transition(
+        tx,
+        &over,
+        (State::Retired, State::Discarding),
+        tx.now,
+        Cause::system("retention is over"),
+    )?;
+    Ok(queued.len() + covered.len())
 }

@@ -8,7 +8,7 @@ use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::failpoint;
 use crate::files::model::{COLUMNS, Cause, File, State, transition};
-use crate::files::{BATCH, Files};
+use crate::files::{BATCH, Files, holds};
 
 const ERASED: Cause<'static> = Cause { actor: "admin", reason: "tenant erased" };
 
@@ -34,6 +34,7 @@ impl TenantErasure {
 impl Files {
     /// Part of the transaction that closes a tenant. It refuses while a holder cannot let go.
     pub fn close_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+        holds::refuse_erasing_tenant(tx, tenant)?;
         tx.give_way()?;
         // First, so that the application can attach no file between the holders' answer and the commit.
         let ready: Vec<Uuid> = tx.all(

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::coverage::{STANDS, covers_file, no_such_hold};
 use super::file::{COLUMNS, File, FileView};
 use super::state::{Event, State, parse_history};
 use crate::access::BackEnd;
@@ -22,7 +23,7 @@ pub(crate) struct FileDetail {
     history: Vec<Event>,
 }
 
-#[derive(Debug, Deserialize, IntoParams)]
+#[derive(Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Filter {
     #[param(inline)]
@@ -30,6 +31,14 @@ pub(crate) struct Filter {
     uploader: Option<String>,
     /// Such as `records/job/42` or `areas/p1`.
     holder: Option<String>,
+    /// Only the files that this legal hold keeps, deleted ones too.
+    hold: Option<String>,
+}
+
+impl Filter {
+    pub fn of_hold(name: &str) -> Self {
+        Self { hold: Some(name.to_owned()), ..Self::default() }
+    }
 }
 
 fn detail((file, history): (File, String)) -> Result<FileDetail> {
@@ -47,25 +56,44 @@ pub(crate) fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<FileDetail>> {
+    rows(tx, caller, filter, paging)?.try_map(detail)
+}
+
+/// Each with its history.
+pub(in crate::files) fn rows(
+    tx: &ReadTx<'_>,
+    caller: &BackEnd,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<(File, String)>> {
+    let Filter { state, uploader, holder, hold } = filter;
+    let holder =
+        holder.clone().or(hold.as_ref().map(|name| only_holder(tx, caller, name)).transpose()?.flatten());
     // Two spellings, so that the one with a holder can use its index.
-    let by_holder = if filter.holder.is_some() { "f.holder = ?6" } else { "CAST(?6 AS text) IS NULL" };
+    let by_holder = if holder.is_some() { "f.holder = ?7" } else { "CAST(?7 AS text) IS NULL" };
     let sql = format!(
-        "SELECT {COLUMNS}, f.history FROM files f WHERE f.tenant_id = ?1 AND f.id > ?2 AND {by_holder}
-         AND f.state = COALESCE(?4, f.state) AND (f.uploader = ?5 OR ?5 IS NULL) ORDER BY f.id LIMIT ?3"
+        "SELECT {COLUMNS}, f.history FROM files f
+         WHERE f.tenant_id = ?2 AND f.id > ?3 AND {by_holder} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
+         AND (CAST(?8 AS text) IS NULL OR COALESCE(f.verdict, '') <> 'delete' AND EXISTS (SELECT 1 FROM holds h WHERE h.name = ?8 AND {}))
+         ORDER BY f.id LIMIT ?4",
+        covers_file()
     );
     let after = paging.after::<Uuid>()?.unwrap_or_default();
     let rows = tx.all(
         &sql,
-        params![
-            caller.tenant(),
-            after,
-            paging.rows_to_fetch()?,
-            filter.state,
-            filter.uploader,
-            filter.holder
-        ],
+        params![tx.now, caller.tenant(), after, paging.rows_to_fetch()?, state, uploader, holder, hold],
     )?;
-    paging.page(rows, |(file, _): &(File, String)| file.id)?.try_map(detail)
+    paging.page(rows, |(file, _): &(File, String)| file.id)
+}
+
+/// The holder of all of a hold's files, if they have one in common.
+fn only_holder(tx: &ReadTx<'_>, caller: &BackEnd, hold: &str) -> Result<Option<String>> {
+    crate::label::check("hold", hold)?;
+    let sql = format!(
+        "SELECT CASE WHEN prefix IS NULL AND NOT EXISTS (SELECT 1 FROM former_holders WHERE holder = h.scope) THEN scope END
+         FROM holds h WHERE {STANDS} AND tenant_id = ?2 AND name = ?3"
+    );
+    tx.first(&sql, params![tx.now, caller.tenant(), hold])?.ok_or_else(|| no_such_hold(hold))
 }
 
 pub(crate) fn get(tx: &ReadTx<'_>, caller: &BackEnd, id: Uuid) -> Result<FileDetail> {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::state::State;
-use crate::access::{InScope, MayChange};
+use crate::access::{Caller, InScope, MayChange};
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
@@ -127,6 +127,11 @@ impl File {
 
     pub fn is_being_erased(&self, now: Time) -> bool {
         self.quarantined_until.is_some_and(|until| until > now)
+    }
+
+    /// One who cannot read a file is told of it only if it is their own.
+    pub fn was_sent_by(&self, caller: &Caller) -> bool {
+        self.uploader.is_some() && self.uploader.as_deref() == caller.subject()
     }
 
     /// False once its delete is final, and has taken its name and its hash.

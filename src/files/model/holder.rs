@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+use crate::access::InScope;
 use crate::db::{ReadTx, Tx};
 use crate::error::Result;
 use crate::events::EntryFacts;
@@ -38,14 +39,19 @@ pub(crate) trait Holder: Send + Sync {
     /// Which of these files it refers to, each within the file's own tenant, whatever their state says.
     fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References>;
 
-    /// Whether it holds the file without serving it, as the bin does.
-    fn hides(&self, _tx: &ReadTx<'_>, _file: Uuid) -> Result<bool> {
+    /// Whether it holds the file without serving it, as the bin does, or beyond the reach of a permit.
+    fn hides(&self, _tx: &ReadTx<'_>, _file: Uuid, _from: Option<&InScope>) -> Result<bool> {
         Ok(false)
     }
 
     /// The entries of a tree that hold any of these files.
     fn entries_of(&self, _tx: &ReadTx<'_>, _files: &[Uuid]) -> Result<Vec<(Uuid, EntryFacts)>> {
         Ok(Vec::new())
+    }
+
+    /// Whether it has the area, the record type or the record that a legal hold's scope names.
+    fn has(&self, _tx: &ReadTx<'_>, _tenant: Uuid, _scope: &str) -> Result<bool> {
+        Ok(false)
     }
 
     /// Raises or clears its own alarms. Every round of cleanup calls it.
@@ -90,8 +96,8 @@ impl Holders {
         Ok(all)
     }
 
-    pub fn hide(&self, tx: &ReadTx<'_>, file: Uuid) -> Result<bool> {
-        self.iter().try_fold(false, |hidden, holder| Ok(hidden || holder.hides(tx, file)?))
+    pub fn hide(&self, tx: &ReadTx<'_>, file: Uuid, from: Option<&InScope>) -> Result<bool> {
+        self.iter().try_fold(false, |hidden, holder| Ok(hidden || holder.hides(tx, file, from)?))
     }
 
     pub fn entries_of(&self, tx: &ReadTx<'_>, files: &[Uuid]) -> Result<HashMap<Uuid, EntryFacts>> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
+use super::coverage::IS_COVERED;
 use super::state::State;
 use crate::db::{ReadTx, params};
 use crate::error::Result;
@@ -51,19 +52,23 @@ pub(crate) fn every_id(tx: &ReadTx<'_>, after: Uuid, limit: usize) -> Result<Vec
     tx.all("SELECT id FROM files WHERE id > ?1 ORDER BY id LIMIT ?2", params![after, limit])
 }
 
-const ERASED: &str = "(doomed OR COALESCE(verdict, '') = 'delete')";
+/// Of `files f`, at the time `?1`.
+fn is_erased() -> String {
+    format!("(COALESCE(verdict, '') = 'delete' OR doomed AND NOT {})", *IS_COVERED)
+}
 
 /// Files that are still being written, or whose bytes are being removed.
 pub(crate) fn without_a_future(tx: &ReadTx<'_>) -> Result<Vec<Uuid>> {
-    tx.all(
-        &format!("SELECT id FROM files WHERE due_at IS NOT NULL AND (state = 'preparing' OR {ERASED})"),
-        params![],
-    )
+    let sql = format!(
+        "SELECT id FROM files f WHERE due_at IS NOT NULL AND (state = 'preparing' OR {})",
+        is_erased()
+    );
+    tx.all(&sql, params![tx.now])
 }
 
 pub(crate) fn erased_among(tx: &ReadTx<'_>, mut files: Vec<Uuid>) -> Result<Vec<Uuid>> {
-    let sql = format!("SELECT id FROM files WHERE id IN rarray(?1) AND NOT {ERASED} ORDER BY id");
-    let kept: Vec<Uuid> = tx.all(&sql, params![files])?;
+    let sql = format!("SELECT id FROM files f WHERE id IN rarray(?2) AND NOT {} ORDER BY id", is_erased());
+    let kept: Vec<Uuid> = tx.all(&sql, params![tx.now, files])?;
     files.retain(|file| kept.binary_search(file).is_err());
     Ok(files)
 }

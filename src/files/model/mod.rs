@@ -2,6 +2,7 @@
 
 pub(crate) mod catalog;
 mod changes;
+pub(super) mod coverage;
 mod file;
 mod holder;
 pub(crate) mod inventory;

@@ -20,7 +20,7 @@ pub(crate) const DOWNLOADS: Setting = Setting {
     key: "audit.downloads",
     label: "Record downloads",
     help: "Write an event for each download, before its first byte. Each then waits for a commit.",
-    kind: Kind::Boolean,
+    kind: Kind::Boolean { default: false },
     per_tenant: true,
 };
 
@@ -30,6 +30,7 @@ impl Files {
     pub async fn download(&self, file: &Readable, range: Range<u64>, is_part: bool) -> Result<ByteStream> {
         // First, so that a file which cannot be served is not recorded.
         let bytes = self.read(file, range).await?;
+        self.count_downloads(&[file]).await?;
         if !file.by.audits_downloads() {
             return Ok(bytes);
         }
@@ -53,6 +54,7 @@ impl Files {
 
     /// Call it before any of these is written into a ZIP.
     pub async fn record_archived(&self, files: Vec<&Readable>) -> Result<()> {
+        self.count_downloads(&files).await?;
         let files: Vec<Readable> =
             files.into_iter().filter(|file| file.by.audits_downloads()).cloned().collect();
         let holders = self.holders.clone();
@@ -79,6 +81,7 @@ fn tell(tx: &Tx<'_>, holders: &Holders, files: &[Readable], in_archive: bool) ->
         let facts = Facts {
             entry: entries.get(&file.id).cloned(),
             link: file.by.link_facts()?,
+            share: file.by.share_facts(),
             in_archive: Some(in_archive),
             ..Facts::default()
         };

@@ -1,5 +1,6 @@
 //! Opening a file, which only a proof of tenant, owner and right allows.
 
+mod allowance;
 pub(crate) mod audit;
 mod by_id;
 mod download;
@@ -29,7 +30,8 @@ pub(crate) struct Readable {
 }
 
 impl Readable {
-    /// Whatever query found the file, its own row must name the permit's tenant and owner.
+    /// Whatever query found the file, its own row must name the permit's tenant, owner and field. Whether
+    /// it lies beneath the permit's folders, only the area's tree can tell.
     pub fn new(permit: &Permit<to::Read>, file: File) -> Result<Self> {
         let owned = file.tenant == permit.tenant()
             && file.holder.as_deref() == Some(permit.holder())
@@ -46,7 +48,7 @@ impl Readable {
         if !file.staged || file.tenant != caller.tenant() || file.uploader.as_deref() != caller.subject() {
             return Err(no_such_upload());
         }
-        caller.require(Right::Write).map(|()| Self { file, by: caller.clone() })
+        caller.require_somewhere(Right::Add).map(|()| Self { file, by: caller.clone() })
     }
 }
 
@@ -66,7 +68,9 @@ impl Files {
             "SELECT {COLUMNS} FROM files f WHERE f.id = ?1 AND f.tenant_id = ?2 AND f.was_attached AND NOT f.doomed"
         );
         let file: File = tx.first(&sql, params![id, permit.tenant()])?.ok_or_else(Error::not_found)?;
-        if !permit.is_back_end() && (file.state != State::Attached || self.holders.hide(tx, id)?) {
+        if !permit.is_back_end()
+            && (file.state != State::Attached || self.holders.hide(tx, id, Some(permit))?)
+        {
             return Err(Error::not_found());
         }
         Readable::new(permit, file)

@@ -1,46 +1,24 @@
 //! The new files of one request, and the tenant's budget for them.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::destination::{Destination, NameCheck};
 use super::idempotency::IdempotencyKey;
-use super::rules::{Rules, Slot, check_size};
-use crate::access::{Caller, Changes, Permit, Right};
+use super::room::Room;
+use super::rules::{Rules, Slot};
+use super::writer::Writer;
+use crate::access::Caller;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::files::Files;
-use crate::files::model::settings::{FILES_PER_REQUEST, QUOTA_BYTES};
-use crate::files::model::{Cause, File, State, usage};
+use crate::files::model::settings::FILES_PER_REQUEST;
+use crate::files::model::{Cause, File, State};
 use crate::files::store::Key;
 use crate::jobs::LEASE;
 use crate::settings::Settings;
 use crate::{failpoint, tenants};
-
-/// Who writes, and for which holder.
-pub(crate) struct Writer {
-    caller: Caller,
-    holder: Option<String>,
-}
-
-impl Writer {
-    pub fn to(permit: &Permit<impl Changes>) -> Self {
-        Self { caller: Caller::clone(permit), holder: Some(permit.holder().to_owned()) }
-    }
-
-    /// It needs the right to write but no scope: a staged file joins nothing by this alone.
-    pub fn staging(caller: &Caller) -> Result<Self> {
-        caller.require(Right::Write).map(|()| Self { caller: caller.clone(), holder: None })
-    }
-
-    /// The same for a file whose id the application will write into a row of its table.
-    pub fn preparing(caller: &Caller, kind: &str) -> Result<Self> {
-        Ok(Self { holder: Some(format!("records/{kind}")), ..Self::staging(caller)? })
-    }
-}
 
 pub(crate) struct Batch {
     pub(super) files: Files,
@@ -49,8 +27,7 @@ pub(crate) struct Batch {
     pub(super) holder: Option<String>,
     key: Option<IdempotencyKey>,
     pub(super) settings: Settings,
-    /// The bytes that the quota has left for this batch. The commit has the last word.
-    room: AtomicU64,
+    room: Room,
     pub(super) started: Mutex<Vec<Key>>,
     /// The staged files that it has copied, each with its copy and slot. Only the commit uses them up.
     pub(super) copied_uploads: Mutex<Vec<(Uuid, Uuid, Slot)>>,
@@ -58,7 +35,11 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub(super) fn new(files: &Files, Writer { caller, holder }: Writer, key: Option<IdempotencyKey>) -> Self {
+    pub(super) fn new(
+        files: &Files,
+        Writer { caller, holder, .. }: Writer,
+        key: Option<IdempotencyKey>,
+    ) -> Self {
         let (settings, room, started, copied_uploads, lease_lost) = Default::default();
         Self {
             files: files.clone(),
@@ -78,14 +59,15 @@ impl Batch {
         &mut self,
         check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
     ) -> Result<(D, bool)> {
-        let (tenant, key) = (self.caller.tenant(), self.key.clone());
+        let (caller, key) = (self.caller.clone(), self.key.clone());
         let look = move |tx: &ReadTx<'_>| {
             let is_repeat = key.as_ref().map_or(Ok(false), |key| key.is_used(tx))?;
-            let settings = Settings::load(tx, tenant)?;
-            Ok((check(tx, &settings, is_repeat)?, is_repeat, room(tx, tenant, &settings)?, settings))
+            let settings = Settings::load(tx, caller.tenant())?;
+            let destination = check(tx, &settings, is_repeat)?;
+            Ok((Room::of(tx, &caller, &settings, destination.frees())?, settings, destination, is_repeat))
         };
-        let (destination, is_repeat, room, settings) = self.files.db.lookup(look).await?;
-        (self.room, self.settings) = ((room + destination.frees()).into(), settings);
+        let (destination, is_repeat);
+        (self.room, self.settings, destination, is_repeat) = self.files.db.lookup(look).await?;
         Ok((destination, is_repeat))
     }
 
@@ -105,13 +87,11 @@ impl Batch {
 
     /// Tells the early quota check of bytes that the commit will give back.
     pub fn credit(&self, bytes: u64) {
-        self.room.fetch_add(bytes, Ordering::Relaxed);
+        self.room.credit(bytes);
     }
 
     pub(super) fn spend(&self, bytes: u64) -> Result<()> {
-        let spent =
-            self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes));
-        spent.map(drop).map_err(|_| usage::over_quota(self.settings.integer(&QUOTA_BYTES)))
+        self.room.spend(bytes)
     }
 
     pub(super) fn size_limit(&self, rules: &Rules) -> u64 {
@@ -176,22 +156,4 @@ impl Drop for Batch {
     fn drop(&mut self) {
         self.files.leases.release(self.started.get_mut().iter().map(|key| key.file));
     }
-}
-
-/// Refuses a file of this size as a write would.
-pub(crate) fn check_room(
-    tx: &ReadTx<'_>,
-    caller: &Caller,
-    settings: &Settings,
-    rules: &Rules,
-    size: u64,
-) -> Result<()> {
-    check_size(size, rules.size_limit(caller.max_bytes(), settings))?;
-    let fits = size <= room(tx, caller.tenant(), settings)?;
-    if fits { Ok(()) } else { Err(usage::over_quota(settings.integer(&QUOTA_BYTES))) }
-}
-
-fn room(tx: &ReadTx<'_>, tenant: Uuid, settings: &Settings) -> Result<u64> {
-    let Some(quota) = settings.limit(&QUOTA_BYTES) else { return Ok(u64::MAX / 2) };
-    Ok(quota.saturating_sub(usage::of(tx, tenant)?.bytes))
 }

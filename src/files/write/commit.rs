@@ -66,6 +66,7 @@ impl Batch {
             {
                 return Err(usage::over_quota(quota));
             }
+            caller.count_uploads(tx, files.iter().map(|file| (file.id, file.size)), holder.is_none())?;
             attempt.map(|attempt| attempt.remember(tx, holder.as_deref(), &answer)).transpose()?;
             Ok(Committed::Now { answer, files })
         };

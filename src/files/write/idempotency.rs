@@ -24,13 +24,32 @@ pub(crate) struct IdempotencyKey {
     hash: String,
     /// The request's options, sorted. They are part of what a repeat must equal.
     options: Vec<(String, String)>,
+    sight: Sight,
+}
+
+/// Which first answers a caller may be given again. One subject can have a key and tokens of any scope.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Sight {
+    /// It could read whatever an answer on this route holds.
+    pub is_whole: bool,
+    /// Otherwise, it gets only the answers that were given to the same powers.
+    pub powers: Option<String>,
 }
 
 impl IdempotencyKey {
     pub fn new(caller: &Caller, route: &str, mut options: Vec<(String, String)>, key: &str) -> Result<Self> {
         options.sort();
         label::check_id("Idempotency-Key", key)?;
-        Ok(Self { tenant: caller.tenant(), hash: digest(&(caller.subject(), route, key))?, options })
+        Ok(Self {
+            tenant: caller.tenant(),
+            hash: digest(&(caller.subject(), route, key))?,
+            options,
+            sight: Sight::default(),
+        })
+    }
+
+    pub(super) fn with_sight(self, sight: Sight) -> Self {
+        Self { sight, ..self }
     }
 
     /// `request` is whatever must be equal for a repeat to be the same request.
@@ -38,15 +57,19 @@ impl IdempotencyKey {
         Ok(Attempt { fingerprint: digest(&(&self.options, request))?, key: self })
     }
 
+    /// Not if its answer is beyond the caller, whose request then meets every check that a new one does.
     pub(super) fn is_used(&self, tx: &ReadTx<'_>) -> Result<bool> {
-        self.stored(tx).map(|stored| stored.is_some())
+        self.stored(tx).map(|stored| stored.is_some_and(|(.., is_in_sight)| is_in_sight))
     }
 
-    fn stored(&self, tx: &ReadTx<'_>) -> Result<Option<(String, String)>> {
-        tx.first(
-            "SELECT fingerprint, answer FROM idempotency WHERE tenant_id = ?1 AND key_hash = ?2",
+    /// The request's fingerprint, its answer, and whether this caller may have that.
+    fn stored(&self, tx: &ReadTx<'_>) -> Result<Option<(String, String, bool)>> {
+        let row = tx.first::<(_, _, Option<String>)>(
+            "SELECT fingerprint, answer, powers FROM idempotency WHERE tenant_id = ?1 AND key_hash = ?2",
             params![self.tenant, self.hash],
-        )
+        )?;
+        let Sight { is_whole, powers } = &self.sight;
+        Ok(row.map(|(fingerprint, answer, theirs)| (fingerprint, answer, *is_whole || theirs == *powers)))
     }
 }
 
@@ -61,9 +84,11 @@ impl Attempt {
     pub fn earlier_answer(&self, tx: &ReadTx<'_>) -> Result<Option<Box<RawValue>>> {
         match self.key.stored(tx)? {
             None => Ok(None),
-            Some((fingerprint, answer)) if fingerprint == self.fingerprint && answer == BLANK => Err(Code::Erased
+            Some((.., false)) => Err(Code::IdempotencyKeyReused
+                .because("This Idempotency-Key was used with a credential that has other rights. Use a new key.")),
+            Some((fingerprint, answer, _)) if fingerprint == self.fingerprint && answer == BLANK => Err(Code::Erased
                 .because("This request took effect earlier. Its answer is gone, because something in it has been erased since.")),
-            Some((fingerprint, answer)) if fingerprint == self.fingerprint => {
+            Some((fingerprint, answer, _)) if fingerprint == self.fingerprint => {
                 Ok(Some(RawValue::from_string(answer)?))
             }
             Some(_) => Err(Code::IdempotencyKeyReused.because(
@@ -79,10 +104,10 @@ impl Attempt {
     }
 
     pub(super) fn remember(&self, tx: &Tx<'_>, holder: Option<&str>, answer: &impl Serialize) -> Result<()> {
-        let (IdempotencyKey { tenant, hash, .. }, answer) = (&self.key, serde_json::to_value(answer)?);
+        let (IdempotencyKey { tenant, hash, sight, .. }, answer) = (&self.key, serde_json::to_value(answer)?);
         tx.submit(
-            "INSERT INTO idempotency (tenant_id, key_hash, fingerprint, answer, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
-            params![tenant, hash, self.fingerprint, answer.to_string(), tx.now],
+            "INSERT INTO idempotency (tenant_id, key_hash, fingerprint, answer, created_at, powers) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            params![tenant, hash, self.fingerprint, answer.to_string(), tx.now, sight.powers],
         )?;
         let mut subjects = BTreeSet::from_iter(holder.map(|holder| subject_of(*tenant, holder)));
         files_in(&answer, &mut subjects);

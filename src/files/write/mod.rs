@@ -9,12 +9,14 @@ mod incoming;
 mod intake;
 mod lease;
 mod receive;
+mod room;
 mod rules;
+mod writer;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-pub(crate) use self::batch::{Batch, Writer, check_room};
+pub(crate) use self::batch::Batch;
 use self::commit::Committed;
 pub(crate) use self::destination::{Also, Destination, NameCheck, OneFile, Slots, the_one};
 pub(crate) use self::idempotency::IdempotencyKey;
@@ -22,7 +24,9 @@ pub(crate) use self::incoming::{Incoming, Sent};
 pub(crate) use self::intake::{Announced, Chunks, Intake, Scanner};
 pub(crate) use self::lease::any_live_lease;
 pub(super) use self::lease::{Leases, break_leases};
+pub(crate) use self::room::check_room;
 pub(crate) use self::rules::{Rules, Slot};
+pub(crate) use self::writer::Writer;
 use super::Files;
 use crate::blocking::in_sequence;
 use crate::db::ReadTx;
@@ -41,6 +45,7 @@ impl Files {
         key: Option<IdempotencyKey>,
         check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
     ) -> Result<Written<D::Answer>> {
+        let key = key.map(|key| writer.sight().map(|sight| key.with_sight(sight))).transpose()?;
         let mut batch = Batch::new(self, writer, key.clone());
         let committed = in_sequence(async {
             // 1. Check: the tenant's budget, and the destination's own rules.
@@ -91,8 +96,8 @@ async fn first_answer(
     key: &IdempotencyKey,
     incoming: &mut dyn Incoming,
 ) -> Result<Option<Box<RawValue>>> {
-    let attempt = key.clone().with_request(&incoming.summary(batch).await?)?;
-    batch.files.db.read(move |tx| attempt.earlier_answer(tx)).await
+    let (attempt, key) = (key.clone().with_request(&incoming.summary(batch).await?)?, key.clone());
+    batch.files.db.read(move |tx| if key.is_used(tx)? { attempt.earlier_answer(tx) } else { Ok(None) }).await
 }
 
 fn key_expired() -> Error {

@@ -69,6 +69,10 @@ impl NewLink {
     /// `route` is what stands before `/content`, after the owner's URL.
     async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
         self.suits(&file)?;
+        // A browser shows a refused download as a failure with no reason, so a visitor hears of it here.
+        if self.shape().is_none_or(|shape| !shape.is_small()) {
+            app.files.uncounted_downloads(&permit, vec![file.id]).await?;
+        }
         sign(app, &permit, &format!("{route}/{}", self.ending()?), Some(file.id), self.ttl_seconds).await
     }
 }
@@ -121,7 +125,7 @@ async fn link_record_archive(
     JsonBody(link): JsonBody<NewArchiveLink>,
 ) -> Created {
     let permit = target.permit()?;
-    app.records.archive(target).await?;
+    app.records.archive(target).await?.check_allowance(&app.files, &permit).await?;
     sign(&app, &permit, "archive", None, link.ttl_seconds).await
 }
 
@@ -149,6 +153,10 @@ async fn link_area_archive(
 ) -> Created {
     let (permit, query) =
         (area.readable()?, entry.iter().map(|id| format!("entry={id}")).collect::<Vec<_>>().join("&"));
-    app.areas.check_selection(area, entry).await?;
+    if permit.is_visitor() {
+        app.areas.archive(area, entry).await?.check_allowance(&app.files, &permit).await?;
+    } else {
+        app.areas.check_selection(area, entry).await?;
+    }
     sign(&app, &permit, format!("archive?{query}").trim_end_matches('?'), None, link.ttl_seconds).await
 }

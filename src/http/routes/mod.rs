@@ -9,15 +9,18 @@ mod events;
 mod file_links;
 mod files;
 mod health;
+mod holds;
 mod links;
 mod prepared;
 mod record_files;
 mod record_types;
 mod records;
 mod settings;
+mod shares;
 mod tenants;
 mod thumbnails;
 mod uploads;
+mod visits;
 mod webhooks;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -40,6 +43,8 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(thumbnails::routes())
         .merge(tenants::routes())
         .merge(credentials::routes())
+        .merge(shares::routes())
+        .merge(holds::routes())
         .merge(files::routes())
         .merge(events::routes())
         .merge(webhooks::routes())
@@ -47,9 +52,9 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(admin::routes())
 }
 
-/// What a probe, a scraper or a tus client reads without a credential.
+/// What a probe, a scraper, a tus client or a visitor asks for without a credential.
 pub(super) fn open() -> OpenApiRouter<App> {
-    health::routes().merge(uploads::open_routes())
+    health::routes().merge(uploads::open_routes()).merge(visits::routes())
 }
 
 /// What nearly every file here needs.

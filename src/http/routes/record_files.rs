@@ -2,10 +2,10 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::prelude::*;
-use crate::files::{FileView, Sent};
+use crate::files::FileView;
 use crate::http::content::{Content, Download, Showing, Zip};
-use crate::http::upload::{Binary, FileForm, Named};
-use crate::records::Target;
+use crate::http::upload::{Binary, FileForm, FromSource, Named, SentOrSourced};
+use crate::records::{DEFAULT_FIELD, Target};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -25,8 +25,9 @@ struct InField {
 
 /// Attach files
 ///
-/// All of them or none. In a field with `max_files: 1`, the new file replaces the old one.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/files", tag = "Records", params(InField, Named),
+/// From bytes, an upload or a copy; all of them or none. In a field with `max_files: 1`, the new file
+/// replaces the old one, if the caller can `write`.
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/files", tag = "Records", params(InField, Named, FromSource),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The files, in the order sent.", body = Items<FileView>),
@@ -36,10 +37,12 @@ async fn attach_files(
     target: Target,
     Query(InField { field }): Query<InField>,
     repeatable: Repeatable,
-    mut sent: Sent,
+    sent: SentOrSourced,
 ) -> Result<Response> {
-    let key = repeatable.key(&target.caller)?;
-    Ok(written(StatusCode::CREATED, app.records.attach(target, field, &mut sent, key).await?))
+    let field =
+        field.or_else(|| matches!(sent, SentOrSourced::Sourced(..)).then(|| DEFAULT_FIELD.to_owned()));
+    let (key, mut incoming) = (repeatable.key(&target.caller)?, sent.incoming(&app, &target.caller));
+    Ok(written(StatusCode::CREATED, app.records.attach(target, field, &mut *incoming, key).await?))
 }
 
 /// Describe a record's file

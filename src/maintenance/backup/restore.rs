@@ -7,7 +7,7 @@ use super::{ROWS, RUN};
 use crate::db::{Db, ReadTx, Tx, meta, params};
 use crate::error::{Code, Result};
 use crate::files::backup::{BackupBytes, Copied};
-use crate::files::{Files, Watcher, usage};
+use crate::files::{Files, Watcher, remind_of_later_holds, usage};
 use crate::{events, failpoint, webhooks};
 
 /// In the target's `meta` until the rows are there, with the run that is being restored.
@@ -84,6 +84,7 @@ impl Backup {
         let finish = |tx: &Tx<'_>| {
             usage::recount(tx)?;
             events::end_cursors(tx)?;
+            remind_of_later_holds(tx)?;
             webhooks::upkeep::hold_all(tx)?;
             meta::remove(tx, UNFINISHED)
         };

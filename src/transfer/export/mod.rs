@@ -2,6 +2,7 @@
 
 mod copy;
 mod directory;
+mod held;
 mod writer;
 
 use std::io::{self, BufWriter, Write};
@@ -10,6 +11,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::directory::Directory;
+use self::held::Held;
 use self::writer::Writer;
 use super::{Advance, Place, Remark, manifest};
 use crate::access::{Caller, Intent};
@@ -34,12 +36,14 @@ pub(crate) struct Report {
 pub(crate) struct Export {
     app: Attache,
     caller: Caller,
+    hold: Option<Held>,
     /// An upper bound, since it counts the bins and the uploads too.
     pub usage: Usage,
 }
 
 impl Export {
-    pub async fn of(app: &Attache, name: &str) -> Result<Self> {
+    /// With `hold`, only what that covers, and with the deleted files.
+    pub async fn of(app: &Attache, name: &str, hold: Option<String>) -> Result<Self> {
         let caller = Caller::operator(&app.db, name, Intent::Read).await?;
         let tenant = caller.tenant();
         if tenant.is_max() {
@@ -47,7 +51,16 @@ impl Export {
                 Code::NotFound.because(format!("There is no tenant {name:?}, or it is being erased."))
             );
         }
-        Ok(Self { app: app.clone(), caller, usage: app.db.read(move |tx| usage::of(tx, tenant)).await? })
+        let hold = match hold {
+            Some(name) => Some(Held::find(app, &caller, name).await?),
+            None => None,
+        };
+        Ok(Self {
+            app: app.clone(),
+            caller,
+            hold,
+            usage: app.db.read(move |tx| usage::of(tx, tenant)).await?,
+        })
     }
 
     /// The manifest gets its name last, so a directory that has one holds a whole export.
@@ -59,6 +72,9 @@ impl Export {
         let mut writer = Writer::new(&self.app.files, manifest, advance);
         self.write_areas(&mut root, &mut writer).await?;
         self.write_records(&mut root, &mut writer).await?;
+        if let Some(hold) = &self.hold {
+            hold.write_deleted(&self.app.files, &mut root, &mut writer).await?;
+        }
         let report = writer.finish().await?;
         // An erasure that began meanwhile makes the rest of the tenant read as empty.
         let tenant = self.caller.tenant();
@@ -69,9 +85,16 @@ impl Export {
         Ok(report)
     }
 
+    fn wants(&self, path: &str) -> bool {
+        self.hold.as_ref().is_none_or(|hold| hold.reaches_into(path))
+    }
+
     async fn write_areas(&self, root: &mut Directory, writer: &mut Writer<'_>) -> Result<()> {
         let (areas, mut all) = (&self.app.areas, writer.directory(root, "areas")?);
         for area in every(async |paging| areas.names(self.caller.clone(), paging).await).await? {
+            if !self.wants(&format!("areas/{}", area.name)) {
+                continue;
+            }
             let archive =
                 areas.archive(Area { caller: self.caller.clone(), name: area.name.clone() }, Vec::new());
             let (archive, directory) = (archive.await?, writer.directory(&mut all, &area.name)?);
@@ -88,11 +111,14 @@ impl Export {
         let mut data = BufWriter::new(root.reserve("records.jsonl", true).create_file().map_err(unwritable)?);
         for kind in every(async |paging| records.types_in_use(self.caller.clone(), paging).await).await? {
             let (kind, mut next) = (kind.r#type, Some(Paging::default()));
+            if !self.wants(&format!("records/{kind}")) {
+                continue;
+            }
             let mut of_type = writer.directory(&mut all, &kind)?;
             while let Some(paging) = next {
-                let page =
-                    records.list(self.caller.clone(), kind.clone(), RecordFilter::default(), paging).await?;
-                next = after(&page);
+                let filter = RecordFilter::only(self.hold.as_ref().and_then(Held::only_record));
+                let page = records.list(self.caller.clone(), kind.clone(), filter, paging).await?;
+                next = page.following();
                 for record in page.items {
                     let line = RecordData { r#type: &kind, id: &record.id, data: record.data.as_deref() };
                     writeln!(data, "{}", serde_json::to_string(&line)?).map_err(unwritable)?;
@@ -126,15 +152,11 @@ struct RecordData<'a> {
     data: Option<&'a serde_json::value::RawValue>,
 }
 
-fn after<T>(page: &Page<T>) -> Option<Paging> {
-    page.next.clone().map(|cursor| Paging { cursor: Some(cursor), limit: None })
-}
-
 async fn every<T>(list: impl AsyncFn(Paging) -> Result<Page<T>>) -> Result<Vec<T>> {
     let (mut items, mut next) = (Vec::new(), Some(Paging::default()));
     while let Some(paging) = next {
         let page = list(paging).await?;
-        next = after(&page);
+        next = page.following();
         items.extend(page.items);
     }
     Ok(items)

@@ -1,16 +1,18 @@
 //! Unpacking an area or a record into a directory, with a line in the manifest for each file.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use futures_util::TryStreamExt;
 use tokio::task::JoinHandle;
+use uuid::Uuid;
 
 use super::copy::copy;
 use super::directory::{Directory, Spot};
 use super::{Report, unwritable};
+use crate::clock::Time;
 use crate::delivery::{Archive, Member};
 use crate::error::{Code, Error, Result};
-use crate::files::Files;
+use crate::files::{Files, Readable};
 use crate::transfer::manifest::{self, line_of};
 use crate::transfer::{Advance, Place, Remark, beneath};
 
@@ -29,12 +31,20 @@ pub(super) struct Writer<'a> {
     advance: Advance<'a>,
     /// Oldest first, so that the manifest keeps the order of the files in a field.
     copying: VecDeque<Copying>,
+    written: HashSet<Uuid>,
     pub report: Report,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(files: &'a Files, manifest: manifest::Writer, advance: Advance<'a>) -> Self {
-        Self { files, manifest, advance, copying: VecDeque::new(), report: Report::default() }
+        Self {
+            files,
+            manifest,
+            advance,
+            copying: VecDeque::new(),
+            written: HashSet::new(),
+            report: Report::default(),
+        }
     }
 
     pub fn directory(&mut self, parent: &mut Directory, name: &str) -> Result<Directory> {
@@ -68,13 +78,29 @@ impl<'a> Writer<'a> {
                 open.push(inner);
                 continue;
             };
-            let (spot, files) = (self.reserve(directory, &name, true), self.files.clone());
-            let (path, size) = (spot.path.clone(), file.size);
-            let line = line_of(&place(folder.clone()), Some((&path, &file)));
-            let task = tokio::spawn(async move { copy(&files, &file, modified, &spot).await });
-            self.copying.push_back(Copying { task, path, size, line });
-            self.await_copies(AT_ONCE).await?;
+            self.write(directory, &name, modified, file, &place(folder.clone())).await?;
         }
+    }
+
+    pub async fn write(
+        &mut self,
+        directory: &mut Directory,
+        name: &str,
+        modified: Time,
+        file: Readable,
+        place: &Place,
+    ) -> Result<()> {
+        let (spot, files) = (self.reserve(directory, name, true), self.files.clone());
+        let (path, size) = (spot.path.clone(), file.size);
+        let line = line_of(place, Some((&path, &file)));
+        self.written.insert(file.id);
+        let task = tokio::spawn(async move { copy(&files, &file, modified, &spot).await });
+        self.copying.push_back(Copying { task, path, size, line });
+        self.await_copies(AT_ONCE).await
+    }
+
+    pub fn has_written(&self, file: Uuid) -> bool {
+        self.written.contains(&file)
     }
 
     pub async fn finish(mut self) -> Result<Report> {

@@ -87,7 +87,7 @@ fn incomplete(tx: &ReadTx<'_>, caller: &Caller, id: Uuid, lock: bool) -> Result<
         if lock { "FOR UPDATE" } else { "" }
     );
     let found = tx.first(&sql, params![id, caller.tenant(), caller.subject(), tx.now])?;
-    found.map(|found| caller.require(Right::Write).map(|()| found)).transpose()
+    found.map(|found| caller.require_somewhere(Right::Add).map(|()| found)).transpose()
 }
 
 fn progress(tx: &ReadTx<'_>, caller: &Caller, id: Uuid) -> Result<Progress> {
@@ -126,7 +126,7 @@ impl Uploads {
         new: NewUpload,
         length: Option<u64>,
     ) -> Result<Progress> {
-        caller.require(Right::Write)?;
+        caller.require_somewhere(Right::Add)?;
         let (caller, NewUpload { name, slot, concatenation }) = (caller.clone(), new);
         let scannable = self.files.check_scannable(length.unwrap_or(0)).await;
         let begin = move |tx: &Tx<'_>| {

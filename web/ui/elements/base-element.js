@@ -4,6 +4,7 @@ import { TokenSource } from "./token-source.js";
 import { failure, loading } from "./widgets.js";
 
 /** @typedef {import("./types.js").Access} Access */
+/** @typedef {string | ((refused?: string) => string | Promise<string>) | null} Token */
 
 const RECONNECT_MS = 5000;
 
@@ -16,11 +17,14 @@ const RECONNECT_MS = 5000;
 /** What both elements share: a token, a shadow root, and starting over when their target changes. */
 export class BaseElement extends HTMLElement {
   frame = h("div", { class: "frame", part: "frame" });
-  /** @type {string | null} */
+  /** @type {Token} */
   #token = null;
   /** @type {TokenSource | null} */
   #source = null;
-  #api = new Api((refused) => this.#source?.get(refused) ?? this.#token);
+  #api = new Api((refused) => {
+    const token = this.#source?.get(refused) ?? this.#token;
+    return typeof token === "function" ? token(refused) : token;
+  });
   #content;
   #attempt = 0;
   /** The target and the rights that are on show, or null while nothing is. */
@@ -107,12 +111,19 @@ export class BaseElement extends HTMLElement {
     const tenantPath = `v1/tenants/${encodeURIComponent(this.requiredAttribute("tenant"))}`;
     const target = JSON.stringify([tenantPath, this.#content.target()]);
     if (!this.#shown?.startsWith(target)) this.#clear(loading());
-    const { subject, scope, can, max_bytes: maxBytes } = await this.#api.json("GET", `${tenantPath}/caller`);
+    const caller = await this.#api.json("GET", `${tenantPath}/caller`);
+    const { subject, scope, can, share, max_bytes: maxBytes } = caller;
     const wanted = target + JSON.stringify([subject, scope, can, maxBytes]);
     if (!isCurrent() || wanted === this.#shown) return;
     this.#clear(loading());
     /** @type {Access} */
-    const access = { api: this.#api, tenantPath, can: (right) => can.includes(right), maxBytes };
+    const access = {
+      api: this.#api,
+      tenantPath,
+      can: (right) => can.includes(right) || (right === "add" && can.includes("write")),
+      maxBytes,
+      isVisit: Boolean(share),
+    };
     const { signal } = this.#showing;
     this.#shown = wanted;
     await this.#content.build(access, signal).catch((error) => signal.aborted || this.#fail(error));

@@ -26,7 +26,7 @@
 /** @typedef {{items: Entry[], next: string | null}} Page */
 /** @typedef {{accept: string[], max_bytes: number | null, max_files?: number | null}} Rules */
 /** @typedef {{inline?: boolean, thumbnail?: {width: number, height: number}}} LinkOptions */
-/** @typedef {"read" | "write" | "delete" | "purge"} Right */
+/** @typedef {"read" | "add" | "write" | "delete" | "purge"} Right */
 
 /**
  * What an element knows once the server has accepted its token.
@@ -35,6 +35,7 @@
  * @property {string} tenantPath
  * @property {(right: Right) => boolean} can
  * @property {number | null} maxBytes
+ * @property {boolean} isVisit The token is a share's, which has no bin.
  */
 
 export {};

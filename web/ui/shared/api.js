@@ -26,11 +26,12 @@ export function withQuery(path, parameters) {
 export class ApiError extends Error {
   /**
    * @param {number} status
-   * @param {{detail?: string, field?: string, existing_id?: string}} problem
+   * @param {{detail?: string, code?: string, field?: string, existing_id?: string}} problem
    */
   constructor(status, problem) {
     super(problem.detail ?? `The server answered with status ${status}.`);
     this.status = status;
+    this.code = problem.code ?? null;
     this.field = problem.field ?? null;
     this.existingId = problem.existing_id ?? null;
   }

@@ -15,7 +15,7 @@ const PROGRESS_EVERY = 20;
  * @typedef {object} Surroundings
  * @property {Element} host Where dialogs go.
  * @property {import("./client.js").AreaClient} client
- * @property {import("../types.js").Access["can"]} can
+ * @property {import("../types.js").Access} access
  * @property {import("./toast.js").Toast} toast
  * @property {(action: string, entries: Entry[]) => Promise<void>} changed
  * @property {(entry: Entry) => unknown} reveal
@@ -64,11 +64,12 @@ export class Actions {
 
   /** @param {Entry[]} entries */
   delete(entries) {
-    const { client, can } = this.#area;
+    const { client, access } = this.#area;
+    const canUndo = access.can("write") && !access.isVisit;
     return this.#each("delete", entries, (entry) => client.delete(entry), (deleted) => ({
-      text: `Moved ${describe(deleted)} to the bin.`,
+      text: access.isVisit ? `Deleted ${describe(deleted)}.` : `Moved ${describe(deleted)} to the bin.`,
       // In reverse, so that a folder is back before what was deleted from it.
-      offer: can("write") ? { label: "Undo", run: () => this.restore([...deleted].reverse()) } : undefined,
+      offer: canUndo ? { label: "Undo", run: () => this.restore([...deleted].reverse()) } : undefined,
     }));
   }
 

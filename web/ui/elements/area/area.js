@@ -44,7 +44,7 @@ export class Area {
     this.actions = new Actions({
       host: this.element,
       client,
-      can: access.can,
+      access,
       toast: this.toast,
       changed: (action, entries) => this.#changed(action, entries),
       reveal: (entry) => this.#reveal(entry).catch((error) => this.actions.complain(error)),
@@ -61,6 +61,7 @@ export class Area {
       bin: button("Bin", () => events.onView("bin"), { icon: "bin", look: "quiet" }),
     };
     const tabs = h("div", { class: "switch tabs", part: "views" }, Object.values(this.#tabs));
+    tabs.hidden = access.isVisit;
     const toolbar = h("div", { class: "toolbar", part: "toolbar" }, tabs, this.#tools);
     const middle = h("div", { class: "middle" }, this.#stage, this.toast.element);
     this.element.append(toolbar, middle, this.#queue.element);

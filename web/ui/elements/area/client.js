@@ -11,7 +11,7 @@ export class AreaClient {
   #path;
 
   /**
-   * @param {import("../types.js").Access} access
+   * @param {Pick<import("../types.js").Access, "api" | "tenantPath">} access
    * @param {string} area
    */
   constructor({ api, tenantPath }, area) {

@@ -1,18 +1,23 @@
 import { BaseElement } from "../base-element.js";
+import { Field } from "../field/field.js";
 import { areaStyles } from "../styles/area.js";
 import { commonStyles } from "../styles/common.js";
+import { fieldStyles } from "../styles/field.js";
 import { overlayStyles } from "../styles/overlays.js";
 import { Area } from "./area.js";
 import { AreaClient } from "./client.js";
+import { Inbox } from "./inbox.js";
 
-/** `<attache-area>`: the files and the bin of one area. */
+const STYLES = [commonStyles, overlayStyles, areaStyles];
+
+/** `<attache-area>`: the files and the bin of one area, or only a place to hand files in. */
 export class AreaElement extends BaseElement {
   static observedAttributes = ["tenant", "area", "token", "token-url", "view"];
   /** @type {Area | null} */
   #area = null;
 
   constructor() {
-    super([commonStyles, overlayStyles, areaStyles], {
+    super(STYLES, {
       target: () => [this.requiredAttribute("area")],
       build: (access, replaced) => this.#build(access, replaced),
     });
@@ -39,6 +44,12 @@ export class AreaElement extends BaseElement {
    */
   async #build(access, replaced) {
     const client = new AreaClient(access, this.requiredAttribute("area"));
+    const isInbox = access.can("add") && !access.can("read");
+    if (this.shadowRoot) this.shadowRoot.adoptedStyleSheets = isInbox ? [commonStyles, fieldStyles] : STYLES;
+    if (isInbox) {
+      const inbox = new Inbox(client, (entries) => this.announceChange({ action: "upload", entries }));
+      return this.frame.replaceChildren(new Field(access, inbox).element);
+    }
     const area = new Area(access, client, {
       onChange: (detail) => this.announceChange(detail),
       onView: (view) => this.setAttribute("view", view),

@@ -29,7 +29,6 @@ export class FilesView {
   /** @param {import("./area.js").Area} area */
   constructor(area) {
     this.#area = area;
-    const canWrite = area.can("write");
     this.list = new EntryList({
       details: (entry) => [
         entry.path ? folderOf(entry) : dateTime(entry.updated_at),
@@ -38,17 +37,17 @@ export class FilesView {
       canOpen: () => true,
       open: (entry) => this.#open(entry),
       onSelect: () => this.#offerActions(),
-      isDraggable: canWrite,
+      isDraggable: area.can("write"),
     });
     this.element = h("div", { class: "view files" }, this.#bar.element, this.list.element);
     const search = h("div", { class: "search" }, icon("search"), this.#search);
-    this.tools = [search, this.#layoutSwitch(), ...(canWrite ? this.#addingTools() : [])];
+    this.tools = [search, this.#layoutSwitch(), ...(area.can("add") ? this.#addingTools() : [])];
     this.#search.addEventListener("input", () => {
       clearTimeout(this.#typing);
       this.#typing = window.setTimeout(() => this.#find(this.#search.value.trim()), TYPING_PAUSE_MS);
     });
     this.list.element.addEventListener("keydown", (event) => this.#onShortcut(event));
-    if (!canWrite) return;
+    if (!area.can("add")) return;
     enableDragging(this.element, this.list, {
       folder: () => this.#folder,
       move: (entries, folder) => area.actions.move(entries, folder),
@@ -80,7 +79,7 @@ export class FilesView {
     const filter = query ? { q: query } : { parent: this.#folder, sort: this.#sort };
     const whenEmpty = query
       ? notice("search", "Nothing found", `No name holds “${query}”.`)
-      : notice("folder", "This folder is empty", can("write") ? "Drop files or folders here." : undefined);
+      : notice("folder", "This folder is empty", can("add") ? "Drop files or folders here." : undefined);
     return this.list.load((paging) => client.entries({ ...filter, ...paging, links: true }), whenEmpty);
   }
 

@@ -10,6 +10,15 @@ import { RecordField } from "./holders.js";
 
 /** @typedef {import("../types.js").StoredFile} StoredFile */
 
+/**
+ * @typedef {object} Holder
+ * @property {StoredFile[]} files
+ * @property {import("../types.js").Rules} rules
+ * @property {(transfer: import("../upload/transfer.js").Transfer, path: string[]) => Promise<void>} add
+ * @property {boolean} [canRemove]
+ * @property {(file: StoredFile) => unknown} [remove]
+ */
+
 /** A field on show: its files, and a place to add more. */
 export class Field {
   #list = h("ul", { class: "attached" });
@@ -23,10 +32,10 @@ export class Field {
 
   /**
    * @param {import("../types.js").Access} access
-   * @param {RecordField | import("./holders.js").StagedField} holder
-   * @param {{onChange: () => void, onQueue: () => void}} events
+   * @param {Holder} holder
+   * @param {{onChange: () => void, onQueue: () => void}} [events]
    */
-  constructor(access, holder, events) {
+  constructor(access, holder, events = { onChange() {}, onQueue() {} }) {
     this.#access = access;
     this.holder = holder;
     this.#events = events;
@@ -34,7 +43,7 @@ export class Field {
     const options = { atOnce: 1, rules: () => holder.rules, onChange: events.onQueue };
     this.queue = new UploadQueue(access, { ...options, onLeave: () => this.#takeFocus() });
     this.element.append(this.queue.element, this.#problem);
-    if (access.can("write")) this.element.append(this.#dropZone());
+    if (access.can("add")) this.element.append(this.#dropZone());
     this.render();
   }
 
@@ -84,18 +93,19 @@ export class Field {
     this.#problem.textContent = "";
     if (this.#isSingle && files.length > 1) return this.#complain("This field takes one file.");
     if (this.#isSingle && files.length === 1) this.queue.cancel();
-    /** @param {import("../upload/transfer.js").Transfer} transfer */
-    const send = async (transfer) => {
-      await this.holder.add(transfer);
-      this.render();
-    };
-    this.queue.add(files.map(({ file }) => ({ file, send, onArrival: this.#events.onChange })));
+    const tasks = files.map(({ file, path }) => ({
+      file,
+      /** @param {import("../upload/transfer.js").Transfer} transfer */
+      send: (transfer) => this.holder.add(transfer, path).then(() => this.render()),
+      onArrival: this.#events.onChange,
+    }));
+    this.queue.add(tasks);
   }
 
   /** @param {StoredFile} file */
   #remove(file) {
     const submit = async () => {
-      await this.holder.remove(file);
+      await this.holder.remove?.(file);
       this.render();
       this.#events.onChange();
     };

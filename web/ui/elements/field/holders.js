@@ -1,6 +1,6 @@
 // The two places where a field's files can be: in a record, or staged until a form is sent.
 
-import { ApiError, resolve } from "../../shared/api.js";
+import { resolve, withQuery } from "../../shared/api.js";
 import { NO_RULES } from "../upload/rules.js";
 import { discardUpload } from "../upload/transfer.js";
 
@@ -9,13 +9,10 @@ import { discardUpload } from "../upload/transfer.js";
 /** @typedef {import("../types.js").StoredFile} StoredFile */
 /** @typedef {import("../upload/transfer.js").Transfer} Transfer */
 
-const SAVE_ATTEMPTS = 3;
-
 export class RecordField {
   /** @type {StoredFile[]} */
   files = [];
   rules = NO_RULES;
-  #etag = "";
   #access;
   #type;
   #path;
@@ -37,23 +34,19 @@ export class RecordField {
 
   async load() {
     if (!this.#access.can("read")) return;
-    const { etag, fields } = await this.#access.api.json("GET", `${this.#path}?links=true`);
-    this.#etag = etag;
+    const { fields } = await this.#access.api.json("GET", `${this.#path}?links=true`);
     this.files = fields[this.#field]?.files ?? [];
     this.rules = fields[this.#field]?.rules ?? NO_RULES;
   }
 
   /** @param {Transfer} transfer */
   async add(transfer) {
-    const field = this.#field;
-    // A save lists the files to keep, which takes the right to read them.
-    if (transfer.isLarge && this.#access.can("read")) {
-      const { fields } = await this.#save(await transfer.stage({ type: this.#type, field }));
-      this.files = fields[field].files;
-    } else {
-      const { items } = await transfer.post(`${this.#path}/files`, { field });
-      this.files = [...this.#kept, ...items];
-    }
+    const [files, field] = [`${this.#path}/files`, this.#field];
+    const upload = transfer.isLarge && (await transfer.stage({ type: this.#type, field }));
+    const { items } = upload
+      ? await this.#access.api.json("POST", withQuery(files, { field, upload }), undefined, transfer.once)
+      : await transfer.post(files, { field });
+    this.files = [...(this.rules.max_files === 1 ? [] : this.files), ...items];
     // The file is saved, and must not count as failed for want of a thumbnail.
     await this.load().catch(() => {});
   }
@@ -70,26 +63,6 @@ export class RecordField {
    */
   async link({ id }, options) {
     return resolve((await this.#access.api.json("POST", `${this.#path}/files/${id}/links`, options)).url);
-  }
-
-  get #kept() {
-    return this.rules.max_files === 1 ? [] : this.files;
-  }
-
-  /**
-   * Adds an upload without dropping a file that someone else has just added.
-   * @param {string} upload
-   */
-  async #save(upload) {
-    for (let attempt = 1; ; attempt += 1) {
-      await this.load();
-      const files = { [this.#field]: [...this.#kept.map(({ id }) => ({ keep: id })), { upload }] };
-      try {
-        return await this.#access.api.json("PATCH", this.#path, { files }, { "If-Match": this.#etag });
-      } catch (error) {
-        if (!(error instanceof ApiError && error.status === 412) || attempt === SAVE_ATTEMPTS) throw error;
-      }
-    }
   }
 }
 
