@@ -6,7 +6,7 @@ use super::model::Item;
 use super::operation::{Change, Holder, Number, Operation, Position, Source};
 use super::world::World;
 
-pub const KINDS: u8 = 24;
+pub const KINDS: u8 = 26;
 /// A holder that has this many items only loses some, so that looking at it stays cheap.
 const CROWDED: usize = 8;
 
@@ -99,6 +99,8 @@ impl World {
             21 => Change::Cleanup,
             22 => Change::PurgeBins,
             23 => Change::Reconcile,
+            24 if item.is_some() && rng.bool() => Change::Hold(true),
+            25 if self.holds.contains_key(&holder) => Change::Hold(false),
             _ => return None,
         })
     }

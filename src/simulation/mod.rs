@@ -7,6 +7,7 @@ mod choose;
 mod database;
 mod follower;
 mod gate;
+mod holds;
 mod machine;
 mod model;
 mod observe;
@@ -82,7 +83,10 @@ fn random_operations_faults_and_crashes_keep_every_promise() {
         seed += 1;
     }
     println!("Before seed {seed}: {tally:?}");
-    assert!(tally.acknowledged > tally.operations / 2 && tally.power_cuts > 0, "{tally:?}");
+    assert!(
+        tally.acknowledged > tally.operations / 2 && tally.power_cuts > 0 && tally.kept_by_holds > 0,
+        "{tally:?}"
+    );
 }
 
 #[test]

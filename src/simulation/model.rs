@@ -124,6 +124,7 @@ impl Model {
             | Change::Read { .. }
             | Change::Trespass { .. }
             | Change::Mislabel { .. }
+            | Change::Hold(_)
             | Change::Cleanup
             | Change::Reconcile => {}
         }

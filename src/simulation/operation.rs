@@ -22,6 +22,10 @@ impl Holder {
         self.path.starts_with("areas/")
     }
 
+    pub fn hold_url(self) -> String {
+        format!("/v1/tenants/{}/holds/{}", self.tenant, self.path.replace('/', "-"))
+    }
+
     pub fn url(self) -> String {
         format!("/v1/tenants/{}/{}", self.tenant, self.path)
     }
@@ -112,6 +116,8 @@ pub enum Change {
     Mislabel {
         item: Number,
     },
+    /// Places a legal hold on the holder, or lifts it.
+    Hold(bool),
     Cleanup,
     PurgeBins,
     Reconcile,

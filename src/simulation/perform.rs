@@ -115,6 +115,10 @@ impl World {
                     .await
                     .is_ok());
             }
+            Change::Hold(true) => {
+                (format!("PUT {}", holder.hold_url()), json!({ "scope": holder.path }).to_string())
+            }
+            Change::Hold(false) => (format!("DELETE {}", holder.hold_url()), String::new()),
             Change::Cleanup => return job(app.cleanup().await.is_ok()),
             Change::PurgeBins => return job(app.purge_bin().await.is_ok()),
             Change::Reconcile => {

@@ -47,6 +47,8 @@ impl World {
             let trespass = matches!(operation.change, Change::Trespass { .. });
             match &outcome {
                 Outcome::Done(..) => assert!(!trespass, "someone else's file was served"),
+                Outcome::Refused(answer)
+                    if self.is_refused_by_hold(operation) && answer.contains("legal hold") => {}
                 _ if !repeat && (fault.is_some() || !alone) => {}
                 Outcome::Refused(answer) if trespass => assert!(answer.contains("status: 404"), "{answer}"),
                 _ => panic!("nothing stood in the way, but: {outcome:?}"),
@@ -72,6 +74,8 @@ impl World {
             false => step.operations.iter().map(|operation| operation.holder).collect(),
         };
         self.compare(&holders, possible_models(&self.model, &step.operations, &outcomes)).await;
+        self.check_holds(step).await;
+        self.note_what_is_held();
     }
 
     /// Runs the operations, and what they leave running, until all have ended or the process has.
@@ -180,6 +184,7 @@ impl World {
 
     /// Lets every retention run out. Then there must be the model's files, and nothing else.
     pub async fn finish(&mut self) {
+        self.outlast_and_lift_holds().await;
         for _ in 0..5 {
             self.pass_weeks(5);
             self.process.app.cleanup().await.unwrap();

@@ -1,11 +1,11 @@
 //! The machine, the process on it, and what its callers have been told.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::follower::Follower;
 use super::machine::{Machine, Process};
 use super::model::Model;
-use super::operation::{Number, Source};
+use super::operation::{Holder, Number, Source};
 use crate::clock::DAY;
 
 const RETIRED_DAYS: u32 = 30;
@@ -18,6 +18,8 @@ pub struct Tally {
     pub crashes: u64,
     pub power_cuts: u64,
     pub recovery_faults: u64,
+    /// Files that were deleted under a hold, and were still there years later.
+    pub kept_by_holds: u64,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -35,6 +37,8 @@ pub struct World {
     pub ids: BTreeMap<Number, Ids>,
     /// Uploads and deleted files that were promised to be still usable.
     pub unheld: Vec<Source>,
+    /// The holds that stand, each with the files that it has been seen to cover.
+    pub holds: BTreeMap<Holder, BTreeSet<String>>,
     pub numbers: Number,
     pub tally: Tally,
     /// What happened, for the report of a failure.
@@ -45,8 +49,8 @@ impl World {
     pub async fn new(seed: u64, tally: Tally) -> Self {
         let machine = Machine::new(seed);
         let process = machine.start().await.unwrap();
-        let (model, follower, ids, unheld, story) = Default::default();
-        Self { machine, process, model, follower, ids, unheld, numbers: 10, tally, story }
+        let (model, follower, ids, unheld, holds, story) = Default::default();
+        Self { machine, process, model, follower, ids, unheld, holds, numbers: 10, tally, story }
     }
 
     /// In weeks, so that the hours that steps take never carry an item across its retention.

@@ -7,6 +7,7 @@
 mod support;
 
 mod access;
+mod adding;
 mod archives;
 mod area_model;
 mod areas;
@@ -22,6 +23,8 @@ mod erasure;
 mod events;
 mod feed;
 mod files_by_id;
+mod folder_scopes;
+mod holds;
 mod imports;
 mod jobs;
 mod layers;
@@ -47,8 +50,10 @@ mod rewind;
 mod routes;
 mod saves;
 mod scanning;
+mod scope_model;
 mod services;
 mod settings;
+mod shares;
 mod store_health;
 mod tenants;
 mod thumbnails;

@@ -20,6 +20,8 @@ enum Needs {
     Uploader,
     /// A token that can read. Its scope decides what the answer holds.
     Reader,
+    /// A token that can share, and that made the share.
+    Sharer,
 }
 use Needs::*;
 
@@ -35,7 +37,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("GET R", Right("read"), "", "", 200),
     ("PATCH R", Right("write"), "", r#"{"data": {"a": 1}}"#, 200),
     ("DELETE R", Right("delete"), "", "", 204),
-    ("POST R/files", Right("write"), "?name=a.txt", "a", 201),
+    ("POST R/files", Right("add"), "?name=a.txt", "a", 201),
     ("GET R/files/{file}", Right("read"), "", "", 200),
     ("PATCH R/files/{file}", Right("write"), "", r#"{"name": "b"}"#, 200),
     ("DELETE R/files/{file}", Right("delete"), "", "", 204),
@@ -59,8 +61,8 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("GET A", Right("read"), "", "", 200),
     ("DELETE A", Key, "", "", 204),
     ("GET A/entries", Right("read"), "?parent={folder}", "", 200),
-    ("POST A/folders", Right("write"), "", r#"{"name": "new", "parent": "{folder}"}"#, 201),
-    ("POST A/documents", Right("write"), "?name=a.txt&parent={folder}", "a", 201),
+    ("POST A/folders", Right("add"), "", r#"{"name": "new", "parent": "{folder}"}"#, 201),
+    ("POST A/documents", Right("add"), "?name=a.txt&parent={folder}", "a", 201),
     ("GET A/entries/{entry}", Right("read"), "", "", 200),
     ("PATCH A/entries/{entry}", Right("write"), "", r#"{"name": "b"}"#, 200),
     ("DELETE A/entries/{entry}", Right("delete"), "", "", 204),
@@ -88,6 +90,17 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("DELETE T/keys/{key}", Key, "", "", 204),
     ("POST T/tokens", Key, "", r#"{"subject": "u", "scope": [], "can": ["read"]}"#, 201),
     ("DELETE T/tokens", Key, "", "", 204),
+    ("POST T/shares", Sharer, "", r#"{"scope": "areas/p1/entries/{folder}", "can": ["read"]}"#, 201),
+    ("GET T/shares", Sharer, "", "", 200),
+    ("GET T/shares/{share}", Sharer, "", "", 200),
+    ("PATCH T/shares/{share}", Sharer, "", r#"{"label": "a"}"#, 200),
+    ("DELETE T/shares/{share}", Sharer, "", "", 204),
+    ("GET /s/{secret}", Nothing, "", "", 200),
+    ("POST /s/{secret}/token", Nothing, "", "", 201),
+    ("PUT T/holds/{name}", Key, "", r#"{"scope": "records/job/42"}"#, 201),
+    ("GET T/holds", Key, "", "", 200),
+    ("GET T/holds/{name}", Key, "", "", 200),
+    ("DELETE T/holds/{name}", Admin, "", "", 204),
     ("GET T/files", Key, "", "", 200),
     ("GET T/files/{file}", Key, "", "", 200),
     ("DELETE T/files/{file}", Key, "", "", 409),
@@ -126,7 +139,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("POST /v1/admin/dead-letters/{file}/retry", Admin, "", "", 404),
     ("DELETE T", Admin, "", "", 202),
 ];
-const RIGHTS: [&str; 4] = ["read", "write", "delete", "purge"];
+const RIGHTS: [&str; 5] = ["read", "write", "delete", "purge", "share"];
 const OTHER: &str = "/v1/tenants/other";
 
 fn spelt_out(route: &str) -> String {
@@ -136,50 +149,137 @@ fn spelt_out(route: &str) -> String {
         .replace(" T", " /v1/tenants/{tenant}")
 }
 
-/// One of each thing that a path can name.
-fn things(server: &Client) -> BTreeMap<&'static str, String> {
-    let fixed = [("tenant", "acme"), ("type", "job"), ("id", "42"), ("field", "file"), ("area", "p1")];
-    let [folder, binned] = [0, 1].map(|_| server.folder("", &uuid::Uuid::new_v4().to_string()));
-    server.bin(&binned);
-    let made = [
-        ("entry", server.document(&folder, "a.png", fixtures::picture(4, 4, Png))),
-        ("folder", folder),
-        ("binned", binned),
-        ("file", server.attach(R, "file", "a.png", fixtures::picture(4, 4, Png))),
-        ("upload", server.acting_for("u1").stage("a.txt", "a")),
-        ("key", text(&server.post(&format!("{T}/keys"), json!({})).json(201)["id"])),
-    ];
-    fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(made).collect()
+/// One route, and one of each thing that it can name. In the area, they all lie in `folder`.
+struct Case {
+    route: String,
+    template: String,
+    things: BTreeMap<&'static str, String>,
+}
+
+impl Case {
+    fn new(server: &Client, endpoint: &str, route: &str, query: &str, body: &str) -> Self {
+        let route = spelt_out(route);
+        let pattern = route.split_once(' ').unwrap().1;
+        let template = format!("{}{query} {body}", pattern.replace("bin/{entry}", "bin/{binned}"));
+        let fixed = [
+            ("tenant", "acme"),
+            ("type", "job"),
+            ("id", "42"),
+            ("field", "file"),
+            ("area", "p1"),
+            ("name", "case-7"),
+            ("endpoint", endpoint),
+        ];
+        let mut things = BTreeMap::from(fixed.map(|(name, value)| (name, value.to_owned())));
+        let (folder, picture) =
+            (server.folder("", &uuid::Uuid::new_v4().to_string()), fixtures::picture(4, 4, Png));
+        let share = || server.acting_for("u1").share(&scope_of(&folder), &["read"], json!({}));
+        for name in ["entry", "binned", "file", "upload", "key", "webhook", "share", "secret"] {
+            let made = match name {
+                _ if !template.contains(&format!("{{{name}}}")) => continue,
+                "entry" => server.document(&folder, "a.png", picture.clone()),
+                "binned" => Some(server.folder(&folder, "binned")).inspect(|id| server.bin(id)).unwrap(),
+                "file" => server.attach(R, "file", "a.png", picture.clone()),
+                "upload" => server.acting_for("u1").stage("a.txt", "a"),
+                "key" => text(&server.post(&format!("{T}/keys"), json!({})).json(201)["id"]),
+                "share" => text(&share()["id"]),
+                "secret" => text(&share()["url"]).replace("/s/", ""),
+                _ => {
+                    let list = pattern.split_once("/{webhook}").unwrap().0.replace("{tenant}", "acme");
+                    text(&server.post(&list, json!({"url": endpoint, "types": ["tenant.*"]})).json(201)["id"])
+                }
+            };
+            things.insert(name, made);
+        }
+        server.attach(R, "file", "a.png", picture);
+        things.insert("folder", folder);
+        Self { route, template, things }
+    }
+
+    fn names(&self, things: &[&str]) -> bool {
+        things.iter().any(|thing| self.template.contains(&format!("{{{thing}}}")))
+    }
+
+    fn expect(&self, client: &Client, changed: &[(&str, &str)], status: u16, who: &str) {
+        let values =
+            changed.iter().copied().chain(self.things.iter().map(|(name, value)| (*name, value.as_str())));
+        let filled = values
+            .fold(self.template.clone(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
+        let ((url, body), (method, _)) =
+            (filled.split_once(' ').unwrap(), self.route.split_once(' ').unwrap());
+        for method in [method].into_iter().chain((method == "GET").then_some("HEAD")) {
+            let reply = client.request(method, url).bytes(body).send();
+            assert_eq!(reply.status, status, "{method} {} as {who}: {}", self.template, reply.text());
+        }
+    }
+}
+
+/// What the right caller gets where tracked columns cannot be.
+fn on_this_database(d: &Deployment, route: &str, success: u16) -> u16 {
+    if route.ends_with("/prepared") && d.postgres.is_none() { 409 } else { success }
 }
 
 on_both!(
+    fn every_route_checks_a_folder_token_an_add_token_and_a_shares_token(d: Deployment) {
+        let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
+        let (sibling, most) = (scope_of(&server.folder("", "sibling")), ["read", "write", "delete"]);
+        let beside = [
+            server.token("u1", &[&sibling], &RIGHTS),
+            server.token("u1", &[&sibling], &["add"]),
+            server.visitor(&sibling, &most),
+        ];
+        let ended = server.share("areas/p1", &most, json!({}));
+        let former_visitor = server.visit(&ended);
+        server.delete(&format!("{T}/shares/{}", text(&ended["id"]))).is(204);
+
+        for &(route, needs, query, body, success) in ROUTES.iter().filter(|row| row.1 != Nothing) {
+            let (is_record, success) =
+                (route.contains(" R") || route.contains("T/records"), on_this_database(&d, route, success));
+            let is_beyond_shares = ["/bin", "/events", "/prepared"].iter().any(|part| route.contains(part));
+            let wanted = match needs {
+                Key if is_record => [404, 403, 403],
+                Admin | Key => [403; 3],
+                Right(right) => [
+                    if is_record { 404 } else { success },
+                    if right == "add" { success } else { 403 },
+                    if is_beyond_shares { 403 } else { success },
+                ],
+                Uploader => [success, success, if is_beyond_shares { 403 } else { success }],
+                Reader | Sharer => [success, 403, 403],
+                Anyone | Nothing => [success; 3],
+            };
+            for (column, who) in ["a folder token", "an add token", "a share's token"].into_iter().enumerate()
+            {
+                let mut case = Case::new(&server, &endpoint.url, route, query, body);
+                let folder = scope_of(&case.things["folder"]);
+                let own = if is_record { "records/job/42" } else { &folder };
+                let client = match column {
+                    0 => server.token("u1", &[&folder], &RIGHTS),
+                    1 => server.token("u1", &[own], &["add"]),
+                    _ => server.visitor(own, &most),
+                };
+                if column == 2 && case.names(&["upload"]) {
+                    case.expect(&client, &[], 404, "a visitor, for another's upload");
+                    case.things.insert("upload", client.stage("a.txt", "a"));
+                }
+                if wanted[column] == success && case.names(&["entry", "folder", "binned", "share", "id"]) {
+                    case.expect(&beside[column], &[], 404, &format!("{who} for the folder beside"));
+                }
+                case.expect(&former_visitor, &[], 401, "the token of an ended share");
+                case.expect(&client, &[], wanted[column], who);
+            }
+        }
+    }
+
     fn every_route_checks_its_caller(d: Deployment) {
         let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
         let (key, other_key) = (server.key_for(T), server.key_for(OTHER));
         for &(route, needs, query, body, success) in ROUTES {
-            let (route, mut things) = (spelt_out(route), things(&server));
-            things.insert("endpoint", endpoint.url.clone());
-            if let Some((owner, _)) = route.replace("{tenant}", "acme").split_once("/webhooks/") {
-                let made = server.post(
-                    &format!("{}/webhooks", owner.split_once(' ').unwrap().1),
-                    json!({"url": endpoint.url, "types": ["tenant.*"]}),
-                );
-                things.insert("webhook", text(&made.json(201)["id"]));
-            }
-            let (method, pattern) = route.split_once(' ').unwrap();
-            let template = format!("{}{query} {body}", pattern.replace("bin/{entry}", "bin/{binned}"));
-            let names = |ids: &[&str]| ids.iter().any(|id| template.contains(&format!("{{{id}}}")));
-            let expect = |client: &Client, changed: &[(&str, &str)], status: u16, who: &str| {
-                let values =
-                    changed.iter().copied().chain(things.iter().map(|(name, value)| (*name, value.as_str())));
-                let filled = values.fold(template.clone(), |text, (name, value)| {
-                    text.replace(&format!("{{{name}}}"), value)
-                });
-                let (url, body) = filled.split_once(' ').unwrap();
-                for method in [method].into_iter().chain((method == "GET").then_some("HEAD")) {
-                    let reply = client.request(method, url).bytes(body).send();
-                    assert_eq!(reply.status, status, "{method} {pattern}{query} as {who}: {}", reply.text());
-                }
+            let case = Case::new(&server, &endpoint.url, route, query, body);
+            let pattern = case.route.split_once(' ').unwrap().1;
+            let names = |things: &[&str]| case.names(things);
+            let expect = |client: &Client, changed: &[(&str, &str)], status, who: &str| {
+                case.expect(client, changed, status, who)
             };
             if needs == Nothing {
                 expect(&server.with(""), &[], success, "nobody");
@@ -196,7 +296,10 @@ on_both!(
                     404,
                     "a token in another tenant",
                 );
-                if names(&["file", "upload", "key", "entry", "folder", "binned", "webhook"]) {
+                if names(&["file", "upload", "key", "entry", "folder", "binned", "webhook", "share"])
+                    && needs != Sharer
+                    || names(&["share"])
+                {
                     expect(
                         &other_key.acting_for("u1"),
                         &[("tenant", "other")],
@@ -209,11 +312,14 @@ on_both!(
                 expect(&key, &[("id", "43")], 404, "the wrong record");
                 expect(&key, &[("type", "invoice")], 404, "the wrong type");
             }
-            if names(&["entry", "folder", "binned"]) {
+            if names(&["entry", "folder", "binned"]) && needs != Sharer {
                 server.post(&format!("{T}/areas/p2/documents?name=a"), json!({})).is(201);
                 expect(&key, &[("area", "p2")], 404, "the wrong area");
             }
-            let without = |right| RIGHTS.into_iter().filter(|other| *other != right).collect::<Vec<_>>();
+            let without = |right| {
+                let right = if right == "add" { "write" } else { right };
+                RIGHTS.into_iter().filter(|other| *other != right).collect::<Vec<_>>()
+            };
             let entitled = match needs {
                 Right(right) => {
                     expect(
@@ -235,7 +341,7 @@ on_both!(
                         );
                     }
                     expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");
-                    server.token("u1", &own, &[right])
+                    server.token("u1", &own, &[if right == "add" { "write" } else { right }])
                 }
                 Reader => {
                     expect(
@@ -245,6 +351,18 @@ on_both!(
                         "a token without the right",
                     );
                     server.token("u1", &own, &["read"])
+                }
+                Sharer => {
+                    if names(&["share"]) {
+                        expect(&server.token("u2", &own, &RIGHTS), &[], 404, "another user");
+                    }
+                    expect(
+                        &server.token("u1", &own, &without("share")),
+                        &[],
+                        403,
+                        "a token without the right",
+                    );
+                    server.token("u1", &own, &["read", "share"])
                 }
                 Anyone => server.token("u1", &[], &["purge"]),
                 Uploader => {
@@ -267,8 +385,7 @@ on_both!(
                     if needs == Admin { server.clone() } else { key.clone() }
                 }
             };
-            let success = if pattern.ends_with("/prepared") && d.postgres.is_none() { 409 } else { success };
-            expect(&entitled, &[], success, "the right caller");
+            expect(&entitled, &[], on_this_database(&d, route, success), "the right caller");
         }
     }
 );

@@ -14,6 +14,7 @@ pub mod origin;
 pub mod proxy;
 pub mod receiver;
 mod server;
+mod shares;
 mod tus;
 
 use std::time::{Duration, Instant};
@@ -22,6 +23,7 @@ pub use backend::*;
 pub use client::*;
 pub use serde_json::{Value, json};
 pub use server::*;
+pub use shares::scope_of;
 
 pub const T: &str = "/v1/tenants/acme";
 pub const R: &str = "/v1/tenants/acme/records/job/42";
