@@ -129,7 +129,7 @@ on_both!(
         adder
             .send_bytes(&format!("{R}/files?field=extras&upload={}", adder.stage("staged.txt", "s")), "")
             .is(201);
-        adder.send_bytes(&format!("{R}/files?field=extras&copy={first}"), "").is(404);
+        adder.send_bytes(&format!("{R}/files?field=extras&copy={first}"), "").is(403);
         assert_eq!([server.names(R, "resume"), server.names(R, "extras")], [["first.txt"], ["staged.txt"]]);
         let can = |client: &Client| client.get(&format!("{T}/caller")).json(200)["can"].clone();
         assert_eq!(

@@ -38,6 +38,7 @@ export class Area {
    */
   constructor(access, client, events) {
     this.can = access.can;
+    this.isVisit = access.isVisit;
     this.client = client;
     this.#events = events;
     /** @type {Actions} */

@@ -144,7 +144,10 @@ export class FilesView {
     const downloadFolder = () => actions.downloadFolder(this.#folder);
     if (entries.length === 0) {
       const hasContent = !this.#query && this.list.entries.length > 0;
-      return this.#bar.offer(this.list, [hasContent && action("Download ZIP", "download", downloadFolder)]);
+      // It is what a visitor has come for, so it keeps its label on a phone.
+      const look = this.#area.isVisit ? "quiet" : "quiet compact";
+      const zip = button("Download ZIP", downloadFolder, { icon: "download", look });
+      return this.#bar.offer(this.list, [hasContent && zip]);
     }
     const isWholeFolder = entries.length > 1 && this.list.isAllSelected && !this.#query;
     /** @param {string | null} folder */
