@@ -34,6 +34,7 @@ CREATE TABLE shares (
     downloads      bigint NOT NULL DEFAULT 0,
     uploads        bigint NOT NULL DEFAULT 0,
     uploaded_bytes bigint NOT NULL DEFAULT 0,
+    entries        bigint NOT NULL DEFAULT 0,
     last_used_at   bigint
 );
 CREATE INDEX shares_by_tenant ON shares (tenant_id, id);

@@ -18,6 +18,7 @@ CREATE TABLE shares (
     downloads      INTEGER NOT NULL DEFAULT 0,
     uploads        INTEGER NOT NULL DEFAULT 0,
     uploaded_bytes INTEGER NOT NULL DEFAULT 0,
+    entries        INTEGER NOT NULL DEFAULT 0,
     last_used_at   INTEGER
 ) STRICT;
 CREATE INDEX shares_by_tenant ON shares (tenant_id, id);

@@ -81,7 +81,7 @@ impl InScope {
     fn rights(&self, is_inside: impl Fn(&Part) -> bool + Copy) -> Rights {
         self.own
             .rights(is_inside)
-            .and(self.ceiling.as_ref().map_or(Rights::ALL, |cover| cover.rights(is_inside)))
+            .and(self.ceiling.as_ref().map_or(Rights::ALL, |cover| cover.rights(is_inside).to_share()))
     }
 
     pub fn at_whole(&self) -> Rights {

@@ -76,9 +76,14 @@ impl Rights {
         Err(Code::Forbidden.because(format!("This needs a token that can {names}.")))
     }
 
-    /// For a move, which must not be a way to read what could not be read.
-    pub fn require_no_new_sight(self, from: Self) -> Result<()> {
-        if self.has(Right::Read) { from.require(Right::Read) } else { Ok(()) }
+    /// For a move, which must not be a way to read, delete or share what could not be before.
+    pub fn require_no_gain(self, from: Self) -> Result<()> {
+        Right::ALL.into_iter().filter(|right| self.has(*right)).try_for_each(|right| from.require(right))
+    }
+
+    /// What a share's maker gives in a place: nothing where they cannot share.
+    pub(super) fn to_share(self) -> Self {
+        if self.has(Right::Share) { self } else { Self::default() }
     }
 }
 

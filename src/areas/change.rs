@@ -77,7 +77,7 @@ impl Areas {
                 }
                 area.permit
                     .at_entry(&above)
-                    .require_no_new_sight(area.permit.at_entry(&[source.chain(), vec![id]].concat()))?;
+                    .require_no_gain(area.permit.at_entry(&[source.chain(), vec![id]].concat()))?;
                 check_depth(above.len() + tree.height(&entry)?)?;
                 entry.parent = destination.id();
             }

@@ -92,6 +92,7 @@ impl<'a> Edit<'a> {
                     bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
         )?;
         self.name_its_file(&mut entry)?;
+        self.permit.count_entry(self.tx)?;
         // What starts in the bin is replaced content, which `entry.replaced` tells of.
         if entry.binned.is_none() {
             self.tell(EventType::EntryCreated, entry.event(&folder.chain(), None))?;

@@ -100,7 +100,7 @@ pub(super) async fn restore(config: Config, output: Output, directory: &Path) ->
     let report = app::restore(&config, directory, &terminal).await?;
     let summary = match report.damaged {
         0 => format!(
-            "Restored and verified {}. Legal holds that are newer than the backup have to be placed again.",
+            "Restored and verified {}. Legal holds that are newer than the backup are not there, and keys and shares that were ended since work again.",
             files_and_bytes(report.files, report.bytes)
         ),
         damaged => format!(

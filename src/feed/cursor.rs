@@ -69,6 +69,10 @@ impl Extent {
 /// The places that a cursor has yet to see: after the first, and up to the second.
 pub(crate) fn position_after(tx: &ReadTx<'_>, tenant: Option<Uuid>, cursor: &str) -> Result<(i64, i64)> {
     let extent = Extent::load(tx, tenant)?;
-    let place = if cursor == "now" { extent.head } else { extent.place_of(tx, cursor, true)? };
+    let place = match cursor {
+        "" => 0,
+        "now" => extent.head,
+        _ => extent.place_of(tx, cursor, true)?,
+    };
     Ok((place, extent.head))
 }

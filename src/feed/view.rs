@@ -117,19 +117,26 @@ pub(super) fn render(
     if events.is_empty() {
         return Ok(Vec::new());
     }
-    let names: Vec<(i64, Names)> = tx.all(
-        "SELECT e.seq, t.name, n.name, n.previous_name FROM events e LEFT JOIN tenants t ON t.id = e.tenant_id
+    // A large erasure leaves files in the queue with their names, which nobody may be told any more.
+    let names: Vec<(i64, bool, Names)> = tx.all(
+        "SELECT e.seq, COALESCE((SELECT doomed AND state = 'discarding' FROM files WHERE id = e.subject), FALSE),
+                t.name, n.name, n.previous_name
+         FROM events e LEFT JOIN tenants t ON t.id = e.tenant_id
          LEFT JOIN event_names n ON n.subject = e.subject AND n.event_id = (
              SELECT event_id FROM event_names WHERE subject = e.subject AND event_id <= e.id ORDER BY event_id DESC LIMIT 1)
          WHERE e.seq IN rarray(?1) AND t.erasing_since IS NULL",
         params![events.iter().map(|event| event.seq).collect::<Vec<_>>()],
     )?;
-    let mut names = HashMap::<i64, Names>::from_iter(names);
+    let mut names: HashMap<_, _> =
+        names.into_iter().map(|(seq, is_erased, names)| (seq, (is_erased, names))).collect();
     let rows = files::load(tx, &events.iter().filter_map(|event| event.subject).collect::<Vec<_>>())?;
     let files: HashMap<Uuid, File> =
         rows.into_iter().filter(File::is_described).map(|file| (file.id, file)).collect();
     let view = |event: Stored| {
-        let (names, file) = (names.remove(&event.seq)?, event.subject.and_then(|id| files.get(&id)));
+        let (names, file) = match names.remove(&event.seq)? {
+            (true, (tenant, ..)) => ((tenant, None, None), None),
+            (false, names) => (names, event.subject.and_then(|id| files.get(&id))),
+        };
         Some((event.seq, EventView::of(event, names, file, base_url)))
     };
     Ok(events.into_iter().filter_map(view).collect())

@@ -51,7 +51,7 @@ impl Records {
 
     pub async fn delete(&self, target: Target) -> Result<()> {
         let permit = target.permit::<to::Delete>()?;
-        permit.require_whole()?;
+        permit.require_whole().and_then(|()| permit.refuse_visitor("a record's data"))?;
         let delete = move |tx: &Tx<'_>| {
             files::detach(tx, &permit, &Edit::lock(tx, &permit, &target)?.0.delete()?, "record deleted")
         };

@@ -30,7 +30,8 @@ impl Holder for RecordHolder {
     fn has(&self, tx: &ReadTx<'_>, tenant: Uuid, scope: &str) -> Result<bool> {
         if let Some(Owner::Record { kind, id }) = Owner::parse(scope) {
             let sql = "SELECT 1 FROM records WHERE tenant_id = ?1 AND type = ?2 AND id = ?3";
-            return tx.exists(sql, params![tenant, kind, id]);
+            // A tracked row may be there without a file, and we may not read its table.
+            return Ok(tx.exists(sql, params![tenant, kind, id])? || Schema::load(tx, &kind)?.tracked);
         }
         let Some(kind) = scope.strip_prefix("records/") else { return Ok(false) };
         let (schema, sql) =

@@ -77,7 +77,7 @@ impl Record {
         let data = self
             .data
             .as_deref()
-            .filter(|_| permit.at_whole().has(Right::Read))
+            .filter(|_| permit.at_whole().has(Right::Read) && !permit.is_visitor())
             .map(serde_json::from_str)
             .transpose()?;
         Ok(RecordView {

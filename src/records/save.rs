@@ -102,7 +102,7 @@ impl Save {
         if current == field {
             return Ok(());
         }
-        permit.at_field(field).require_no_new_sight(permit.at_field(current))?;
+        permit.at_field(field).require_no_gain(permit.at_field(current))?;
         schema.slot(field)?.rules.check(file).map_err(|error| match may_know(permit, file) {
             true => error,
             false => Code::InvalidValue.because("The field does not take this file."),
@@ -176,7 +176,10 @@ impl Records {
             _ => target.permit::<to::Write>()?.for_change(),
         };
         if save.data.is_some() {
-            permit.require_whole().map_err(|error| error.at("data"))?;
+            permit
+                .require_whole()
+                .and_then(|()| permit.refuse_visitor("a record's data"))
+                .map_err(|error| error.at("data"))?;
         }
         let mut wanted = Vec::new();
         for (field, item) in save.items() {

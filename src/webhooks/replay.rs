@@ -15,7 +15,7 @@ const AT_ONCE: usize = 2000;
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Replay {
-    /// A cursor of the feed: send every event after it. Without it, those whose last try failed.
+    /// A cursor of the feed: send every event after it, or with `""` all that are kept. Without it, those whose last try failed.
     after: Option<String>,
 }
 

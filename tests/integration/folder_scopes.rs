@@ -82,6 +82,9 @@ on_both!(
         let mover = server.granted("u1", &[(&scope_of(&foreign), "write"), (&scope_of(&own), "read write")]);
         mover.move_to(&plan, &own).says(403, "forbidden", "read");
         assert_eq!(mover.tree(), ["own/"]);
+        let deleter = server.granted("u1", &[("areas/p1", "read write"), (&scope_of(&own), "delete")]);
+        deleter.move_to(&plan, &own).says(403, "forbidden", "delete");
+        deleter.move_to(&plan, &second).is(200);
     }
 
     fn a_scope_that_names_nothing_is_refused(d: Deployment) {

@@ -92,6 +92,7 @@ on_both!(
             "admin key",
         );
         place(&key, "case", json!({"scope": "records/job/42"})).says(403, "forbidden", "admin key");
+        place(&key, "case", json!({"until": until(300)})).says(422, "invalid_value", "`scope` again");
         place(&server, "case", json!({"scope": "records/job", "until": until(100)})).is(200);
         server.delete(R).is(204);
         for (days, place, holds) in [(0, "deleted", 1), (99, "deleted", 1), (2, "", 0)] {
@@ -141,7 +142,7 @@ fn a_tracked_file_stays_covered_through_a_move_and_a_cascade() {
     app.writer.run(&format!(
         "INSERT INTO invoices (id, pdf) VALUES (1, '{moved}'), (2, '{cascaded}'), (3, '{free}'), (4, NULL)"
     ));
-    for (name, row) in [("one", 1), ("two", 2)] {
+    for (name, row) in [("one", 1), ("two", 2), ("without-a-file", 5)] {
         place(&app.server, name, json!({"scope": format!("records/invoices/{row}")})).is(201);
     }
     app.writer.run(&format!(

@@ -235,7 +235,10 @@ on_both!(
         for &(route, needs, query, body, success) in ROUTES.iter().filter(|row| row.1 != Nothing) {
             let (is_record, success) =
                 (route.contains(" R") || route.contains("T/records"), on_this_database(&d, route, success));
-            let is_beyond_shares = ["/bin", "/events", "/prepared"].iter().any(|part| route.contains(part));
+            let is_beyond_shares = route == "DELETE R"
+                || ["PATCH R ", "/bin", "/events", "/prepared"]
+                    .iter()
+                    .any(|part| format!("{route} ").contains(part));
             let wanted = match needs {
                 Key if is_record => [404, 403, 403],
                 Admin | Key => [403; 3],

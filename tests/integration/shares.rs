@@ -134,8 +134,26 @@ on_both!(
         server.request("PUT", &format!("{A}/entries/{document}/content")).bytes("second").send().is(200);
         server.move_to(&document, &server.folder(&own, "deeper")).is(200);
         assert_eq!(visitor.read(&document).text(), "second");
-        server.move_to(&document, "").is(200);
-        assert_eq!([visitor.read(&document).status, server.knock(&share, "").status], [404; 2]);
+        for beyond in ["", &foreign] {
+            server.move_to(&document, beyond).is(200);
+            assert_eq!([visitor.read(&document).status, server.knock(&share, "").status], [404; 2]);
+        }
+        server.bin(&document);
+        assert_eq!(each(&maker.all(&format!("{T}/shares?"), 1), "state"), ["asleep"]);
+        maker.delete(&url_of(&share)).is(204);
+    }
+
+    fn a_visitor_gets_a_records_files_and_not_its_data_or_its_users(d: Deployment) {
+        let server = d.serve();
+        server.acting_for("architect").attach(R, "file", "a.txt", "a");
+        server.patch(R, json!({"data": {"salary": 5}})).is(200);
+        let visitor = server.visitor("records/job/42", &["read", "write"]);
+        let told = visitor
+            .patch(R, json!({"files": {"extra": [{"upload": visitor.stage("b.txt", "b")}]}}))
+            .is(200)
+            .text();
+        assert!(told.contains("a.txt") && !told.contains("salary") && !told.contains("architect"), "{told}");
+        visitor.patch(R, json!({"data": {"salary": 9}})).says(403, "forbidden", "data");
     }
 
     fn bad_terms_are_refused_by_name(d: Deployment) {
@@ -150,6 +168,7 @@ on_both!(
             (&scope_of(&uuid::Uuid::nil().to_string()), "read", json!({}), "scope"),
             ("records/job/42/fields/resmue", "read", json!({}), "scope"),
             ("areas/p1", "purge", json!({}), "can"),
+            ("areas/p1", "delete", json!({}), "can"),
             ("areas/p1", "share", json!({}), "can"),
             (&document, "add", json!({}), "can"),
             ("areas/p1", "read", json!({"expires_at": in_days(-1)}), "expires_at"),
@@ -183,7 +202,7 @@ on_both!(
                 .status
         };
         first.request("HEAD", &format!("{A}/entries/{c}/content")).send().is(200);
-        first.post(&format!("{A}/archive/links"), json!({})).says(403, "share_limit", "only 2 more");
+        first.post(&format!("{A}/archive/links"), json!({})).says(403, "share_limit", "only 2 left");
         first.get(&format!("{A}/archive")).is(403);
         assert_eq!([range(&first, &a), range(&first, &a), first.read(&a).status], [206, 206, 200]);
 
@@ -201,7 +220,7 @@ on_both!(
         let renewed = winner.with(&text(
             &winner.post(&format!("{}/token", text(&share["url"])), json!({})).json(201)["token"],
         ));
-        assert_eq!([renewed.read(&b).status, renewed.read(&c).status], [200, 404]);
+        assert_eq!([renewed.read(&b).status, renewed.read(&c).status], [200, 403]);
         assert_eq!(server.get(&url_of(&share)).json(200)["downloads"], 2);
     }
 
@@ -224,6 +243,10 @@ on_both!(
         assert_eq!([&counts["uploads"], &counts["uploaded_bytes"], &counts["visits"]], [2, 10, 2]);
         assert!(server.events("type=entry.created").iter().all(|event| event["share"]["id"] == share["id"]));
 
+        d.sql("UPDATE shares SET entries = 9999");
+        ann.folder("", "last");
+        ann.try_folder("", "one more").says(403, "share_limit", "is full");
+
         let open = server.share("areas/p1", &["add"], json!({}));
         let late = server.visit(&open);
         d.overtake(
@@ -233,7 +256,7 @@ on_both!(
         )
         .0
         .is(404);
-        assert_eq!(server.tree(), ["fits=1234", "staged=123456"]);
+        assert_eq!(server.tree(), ["last/", "fits=1234", "staged=123456"]);
     }
 
     fn wrong_passwords_are_counted_across_replicas(d: Deployment) {

@@ -105,3 +105,13 @@ fn what_the_triggers_missed_is_told_once_it_is_mended() {
     assert_eq!(app.shown("invoices/1", "pdf"), [unseen]);
     app.server.assert_told(&mut Follower::default(), &["records/invoices/1"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and S3: run scripts/test"]
+fn a_subject_of_any_length_stops_no_feed() {
+    let mut app = Application::start();
+    let ([pdf], mut random) = (app.pdfs(), fastrand::Rng::with_seed(1));
+    let subject: String = std::iter::repeat_with(|| random.alphanumeric()).take(9000).collect();
+    app.writer.run(&format!("BEGIN; SET LOCAL attache.subject = '{subject}'; INSERT INTO invoices (id, pdf) VALUES (1, '{pdf}'); COMMIT"));
+    assert_eq!(app.server.events("type=file.attached")[0]["actor"], subject[..255]);
+}

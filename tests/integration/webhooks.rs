@@ -195,6 +195,7 @@ on_both! {
         assert_eq!(Vec::from_iter(endpoint.names()), ["refused", "while-off", "witnessed"]);
         server.post(&format!("{webhook}/replay"), json!({"after": "x"})).says(400, "malformed", "`after`");
         assert_eq!(server.post(&format!("{webhook}/replay"), json!({"after": cursor})).json(202)["queued"], 4);
+assert!(server.post(&format!("{webhook}/replay"), json!({"after": ""})).json(202)["queued"].as_u64() >= Some(4));
         server.await_webhook(&webhook, is_idle);
         assert!(endpoint.names().contains("earlier"));
     }

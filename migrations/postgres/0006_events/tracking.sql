@@ -15,7 +15,8 @@ DECLARE
     moment bigint := now_ms();
     -- The start of a time-ordered id.
     stem text := lpad(to_hex(moment), 12, '0') || '7';
-    who text := coalesce(nullif(current_setting('attache.subject', true), ''), session_user);
+    -- A longer one would not fit the index of actors, and would stop the numbering of everyone's events.
+    who text := left(coalesce(nullif(current_setting('attache.subject', true), ''), session_user), 255);
     undone bigint[];
 BEGIN
     WITH noted AS (

@@ -12,6 +12,8 @@ use crate::clock::Time;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Error, Result};
 
+const MOST_ENTRIES: u64 = 10_000;
+
 impl Caller {
     pub fn is_visitor(&self) -> bool {
         self.visit().is_some()
@@ -24,9 +26,9 @@ impl Caller {
         let counted = BTreeSet::<Uuid>::from_iter(tx.all(sql, params![visit.id, files])?);
         let new: Vec<Uuid> = files.iter().copied().filter(|file| !counted.contains(file)).collect();
         match Share::find(tx, visit.share)?.ok_or_else(unavailable)?.downloads_left() {
-            Some(0) if !new.is_empty() => Err(unavailable()),
+            Some(0) if !new.is_empty() => Err(Code::ShareLimit.because("This link has no downloads left.")),
             Some(left) if left < new.len() as u64 => Err(Code::ShareLimit.because(format!(
-                "This link allows only {left} more download(s), and each file counts as one. Choose fewer."
+                "Each file counts as a download, and this link has only {left} left. Choose fewer files."
             ))),
             _ => Ok(new),
         }
@@ -51,6 +53,21 @@ impl Caller {
         let share = Share::find(tx, visit.share)?.ok_or_else(unavailable)?;
         let room = |limit: u64| Ok((limit.saturating_sub(bytes_taken(tx, &share)?), full(limit)));
         share.terms.max_total_bytes.map(room).transpose()
+    }
+
+    /// For each new folder or document. They may weigh nothing, so a limit on bytes alone would not bound them.
+    pub fn count_entry(&self, tx: &Tx<'_>) -> Result<()> {
+        let Some(visit) = self.visit() else { return Ok(()) };
+        let is_bounded = lock(tx, visit)?.terms.max_total_bytes.is_some();
+        let count: Vec<u64> = tx.returning(
+            "UPDATE shares SET entries = entries + 1 WHERE id = ?1 RETURNING entries",
+            params![visit.share],
+        )?;
+        if is_bounded && count.iter().any(|count| *count > MOST_ENTRIES) {
+            return Err(Code::ShareLimit
+                .because(format!("This link takes {MOST_ENTRIES} files and folders in all, and is full.")));
+        }
+        Ok(())
     }
 
     /// The last step of a write's commit, which has each new file's id and size.

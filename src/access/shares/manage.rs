@@ -71,11 +71,16 @@ impl Manager {
         })
     }
 
-    /// A token has only its subject's, and only where it can share.
+    /// A token has only its subject's, and only where it can share. One that sleeps is in no folder's reach,
+    /// and has to be ended before it wakes.
     fn has(&self, tx: &ReadTx<'_>, share: &Share) -> Result<bool> {
-        let is_own = || share.subject.as_deref() == self.caller.subject();
-        Ok(share.tenant == self.caller.tenant()
-            && (self.caller.is_back_end() || is_own() && self.rights_at(tx, &share.place)?.has(Right::Share)))
+        if share.tenant != self.caller.tenant() || self.caller.is_back_end() {
+            return Ok(share.tenant == self.caller.tenant());
+        }
+        Ok(share.subject.as_deref() == self.caller.subject()
+            && self.caller.in_scope(share.place.owner.clone(), Right::Share).is_ok()
+            && (self.rights_at(tx, &share.place)?.has(Right::Share)
+                || share.state(tx, self.locate)? == State::Asleep))
     }
 
     fn own(&self, tx: &ReadTx<'_>, found: Option<Share>) -> Result<Share> {

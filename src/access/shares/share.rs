@@ -122,7 +122,7 @@ impl Share {
             };
             let makers =
                 Cover::of(&self.place.owner, grants.iter().flat_map(Grant::scopes)).rights(is_inside);
-            !makers.and(Rights::of(&self.terms.can)).is_empty()
+            !makers.to_share().and(Rights::of(&self.terms.can)).is_empty()
         };
         let state = self.state_wherever_it_is(tx)?;
         let is_asleep = matches!(state, State::Active | State::UsedUp)

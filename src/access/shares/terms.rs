@@ -122,6 +122,9 @@ impl ShareChange {
                 "lists one or more of read, add, write and delete. A share never has purge or share",
             );
         }
+        if can.contains(&Right::Delete) && !can.contains(&Right::Read) {
+            return refuse("can", "has delete without read, and a visitor could not choose what to delete");
+        }
         if self.password == Some(None) && settings.is_on(&REQUIRE_PASSWORD) {
             return refuse("password", "is required, by the setting `shares.require_password`");
         }

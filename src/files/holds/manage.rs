@@ -23,8 +23,10 @@ const MAX_REASON_CHARACTERS: usize = 2000;
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewHold {
-    /// `areas/AREA`, `records/TYPE` or `records/TYPE/ID`. By default the whole tenant.
-    scope: Option<String>,
+    /// `areas/AREA`, `records/TYPE` or `records/TYPE/ID`. Absent on a new hold, or `null`, it is the whole tenant.
+    #[serde(default, deserialize_with = "crate::json::even_if_null")]
+    #[schema(value_type = Option<String>)]
+    scope: Option<Option<String>>,
     reason: Option<String>,
     /// By default it stands until it is lifted.
     until: Option<Time>,
@@ -48,7 +50,7 @@ impl NewHold {
         let is_type = |scope: &str| {
             scope.strip_prefix("records/").is_some_and(|kind| label::check("type", kind).is_ok())
         };
-        match self.scope.as_deref() {
+        match self.scope.as_ref().and_then(Option::as_deref) {
             None => Ok(Some(String::new())),
             Some(scope) if Owner::parse(scope).is_some() => Ok(None),
             Some(scope) if is_type(scope) => Ok(Some(format!("{scope}/"))),
@@ -76,6 +78,7 @@ impl Files {
             tx.lock(LOCK)?;
             tenants::write_in(tx, tenant)?;
             let NewHold { scope, reason, until } = new;
+            let (names_scope, scope) = (scope.is_some(), scope.flatten());
             let mut hold = Hold {
                 id: tx.new_id(),
                 tenant,
@@ -94,6 +97,12 @@ impl Files {
             }
             match &old {
                 None => require_room(tx, tenant)?,
+                // Only the admin key could undo that.
+                Some(old) if old.scope.is_some() && !names_scope => {
+                    return Err(Code::InvalidValue
+                        .because("Send the hold's `scope` again, or null to widen it to the whole tenant.")
+                        .at("scope"));
+                }
                 Some(old) if !hold.keeps_all_of(old) && !caller.is_admin() => {
                     return Err(Code::Forbidden
                         .because("This would shorten or narrow the hold, which only the admin key may do."));

@@ -175,7 +175,8 @@ impl File {
             let thumbnail_url = self.has_thumbnail().then(|| link("thumbnail")).flatten();
             Some(Links { url: link("content")?, inline_url: link("content?inline=true")?, thumbnail_url })
         });
-        FileView { content_url: Some(format!("{base}/content")), links, ..self.view() }
+        let uploader = self.uploader.clone().filter(|_| !permit.is_visitor() || self.was_sent_by(permit));
+        FileView { content_url: Some(format!("{base}/content")), links, uploader, ..self.view() }
     }
 }
 
