@@ -28,8 +28,8 @@ def fill(server: Server, postgres: str | None, count: int) -> str:
     statements = [
         """INSERT INTO files (id, tenant_id, state, staged, name, size, holder, created_at, changed_at, was_attached, history)
            SELECT s.id, a.tenant_id, 'attached', FALSE, s.name, s.size, 'areas/p1', 0, 0, TRUE, '' FROM seed s, areas a""",
-        """INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, file_id, size, created_at, updated_at)
-           SELECT s.id, a.id, s.folder, 'document', s.name, s.name, s.id, s.size, 0, 0 FROM seed s, areas a""",
+        """INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, plain_name, natural_key, file_id, size, created_at, updated_at)
+           SELECT s.id, a.id, s.folder, 'document', s.name, s.name, s.name, s.name, s.id, s.size, 0, 0 FROM seed s, areas a""",
     ]
     if postgres:
         with psycopg.connect(postgres, options="-c search_path=attache") as db:

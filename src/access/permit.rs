@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use uuid::Uuid;
 
-use super::caller::Caller;
+use super::caller::{BackEnd, Caller};
 use super::grant::{Cover, Grant, Part};
 use super::owner::Owner;
 use super::right::{Changes, Needs, Right, Rights, to};
@@ -51,6 +51,12 @@ impl Caller {
 /// What is left of a permit for a change where the owner has been looked up already.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct MayChange(());
+
+impl BackEnd {
+    pub fn may_change(&self) -> MayChange {
+        MayChange(())
+    }
+}
 
 impl<R: Changes> Permit<R> {
     pub fn may_change(&self) -> MayChange {

@@ -1,6 +1,7 @@
 //! `Attache` opens the parts, wires the holders into the lifecycle, and runs the jobs.
 
 mod admin_key;
+mod annotate;
 mod background;
 pub(crate) mod config;
 mod jobs;
@@ -92,7 +93,7 @@ impl Attache {
             uploads: Uploads::new(db.clone(), files.clone()),
             thumbnails: Thumbnails::new(files.clone()),
             records: Records::new(db.clone(), files.clone(), ingest.clone()),
-            areas: Areas::new(db.clone(), files.clone()),
+            areas: Areas::new(db.clone(), files.clone(), ingest.clone()),
             tracking: Tracking::new(db.dialect(), files.clone()),
             settings: Registry(
                 [

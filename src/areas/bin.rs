@@ -7,13 +7,14 @@ use uuid::Uuid;
 use super::edit::Edit;
 use super::entry::{self, Binned, Entry, InBin};
 use super::home::Home;
-use super::list::{Among, Position, Sort};
+use super::order::{Among, Position, Sort};
 use super::scoped::{AsSent, Scoped};
+use super::sieve::Sieve;
 use super::tree::{MAX_DEPTH, check_depth};
 use super::{Area, Areas, BIN_RETENTION_DAYS, EntryView};
 use crate::access::to;
 use crate::clock::DAY;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{ReadTx, params};
 use crate::error::{Error, Result};
 use crate::events::EventType;
 use crate::failpoint;
@@ -33,49 +34,14 @@ impl Areas {
     pub async fn bin(&self, area: Area, id: Uuid) -> Result<()> {
         let area = area.permit::<to::Delete>()?;
         failpoint::hit("area.before_bin").await?;
-        let bin = move |tx: &Tx<'_>| {
-            let tree = Edit::lock(tx, &area)?;
-            let (mut entry, folder) = tree.movable(id)?;
-            entry.binned = Some(Binned {
-                at: tree.binning_time(),
-                by: area.permit.actor(),
-                path: folder.path_to(&entry.name),
-            });
-            tree.update(&mut entry)?;
-            tree.tell(EventType::EntryBinned, entry.event(&folder.chain(), None))
-        };
-        self.db.write(bin).await
+        self.db.write(move |tx| Edit::lock(tx, &area)?.bin(id)).await
     }
 
-    /// It follows the parent's id, so it survives renames and moves, and it never overwrites.
-    pub async fn restore(&self, area: Area, id: Uuid) -> Result<Restored> {
+    /// Without `into`, it follows the parent's id, so it survives renames and moves. It never overwrites.
+    pub async fn restore(&self, area: Area, id: Uuid, into: Option<Option<Uuid>>) -> Result<Restored> {
         let area = area.permit_for_bin::<to::Write>()?;
         failpoint::hit("area.before_restore").await?;
-        let restore = move |tx: &Tx<'_>| {
-            let tree = Edit::lock(tx, &area)?;
-            let (lineage, Home { live, .. }) = tree.in_bin(id)?;
-            let ((before, _), mut above) = (lineage.split()?, live.clone());
-            let (mut entry, height) = (before.clone(), tree.height(&before)?);
-            // Its folder may also have moved so deep since that it no longer fits there.
-            if above.last() != entry.parent.as_ref() || above.len() + height > MAX_DEPTH {
-                above.truncate(
-                    (0..above.len())
-                        .find(|depth| area.permit.covers_entry(&above[..*depth]))
-                        .unwrap_or(above.len()),
-                );
-                check_depth(above.len() + height)?;
-            }
-            let parent = above.last().copied();
-            (entry.name, entry.parent, entry.binned) =
-                (tree.free_name(parent, &entry.name, entry.kind)?, parent, None);
-            tree.update(&mut entry)?;
-            tree.tell(EventType::EntryRestored, entry.event_since(&above, (&before, live)))?;
-            Ok(Restored {
-                entry: tree.answer(&entry, &above, AsSent::default()),
-                restored_to_root: parent != before.parent,
-            })
-        };
-        self.db.write(restore).await
+        self.db.write(move |tx| Edit::lock(tx, &area)?.restore(id, into)).await
     }
 
     /// What was binned, newest first, or what is inside the binned folder `parent`.
@@ -112,7 +78,9 @@ impl Areas {
             if let Some(parent) = parent {
                 let (folder, _) = tree.in_bin(parent).map_err(|error| error.at("parent"))?;
                 let entries = tree.children(
-                    Among::Folder(Some(parent)),
+                    // What lies beneath a document are its versions.
+                    if folder.is_document() { Among::These(Vec::new()) } else { Among::Folder(Some(parent)) },
+                    &Sieve::default(),
                     Sort::Name,
                     paging.after::<Position>()?.as_ref(),
                     limit,
@@ -126,6 +94,44 @@ impl Areas {
                 .try_map(|entry| view(&entry, entry.binned.as_ref(), None))
         };
         self.db.snapshot(list).await
+    }
+}
+
+impl Edit<'_> {
+    pub(super) fn bin(&self, id: Uuid) -> Result<()> {
+        let (mut entry, folder) = self.movable(id)?;
+        entry.binned = Some(Binned {
+            at: self.binning_time(),
+            by: self.permit.actor(),
+            path: folder.path_to(&entry.name),
+        });
+        self.store(&mut entry)?;
+        self.tell(EventType::EntryBinned, entry.event(&folder.chain(), None))
+    }
+
+    pub(super) fn restore(&self, id: Uuid, into: Option<Option<Uuid>>) -> Result<Restored> {
+        let (lineage, Home { live, .. }) = self.in_bin(id)?;
+        let ((before, _), mut above) = (lineage.split()?, live.clone());
+        let (mut entry, height) = (before.clone(), self.height(&before)?);
+        if let Some(folder) = into {
+            above = self.folder(folder)?.chain();
+            self.permit.at_entry(&above).require_no_gain(self.permit.at_entry(&live))?;
+        // Its folder may also have moved so deep since that it no longer fits there.
+        } else if above.last() != entry.parent.as_ref() || above.len() + height > MAX_DEPTH {
+            let top = (0..above.len()).find(|depth| self.permit.covers_entry(&above[..*depth]));
+            above.truncate(top.unwrap_or(above.len()));
+        }
+        check_depth(above.len() + height)?;
+        let parent = above.last().copied();
+        (entry.name, entry.parent, entry.binned) =
+            (self.free_name(parent, &entry.name, entry.kind)?, parent, None);
+        if entry.version_of.is_some() {
+            self.set_version_of(&mut entry, None, 1)?;
+        }
+        self.store(&mut entry)?;
+        self.tell(EventType::EntryRestored, entry.event_since(&above, (&before, live)))?;
+        let answer = self.answer(&entry, &above, AsSent { name: None, parent: into.flatten() });
+        Ok(Restored { entry: answer, restored_to_root: into.is_none() && parent != before.parent })
     }
 }
 

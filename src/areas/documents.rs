@@ -1,6 +1,7 @@
 //! Documents: adding them, and opening their content.
 
 use serde::Deserialize;
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
@@ -28,9 +29,11 @@ enum OnConflict {
     /// The new one is called `name (2).ext`.
     #[default]
     KeepBoth,
-    /// The document gets the new content, and its old content goes to the bin.
+    /// The document gets the new content as its next version.
     Replace,
     Fail,
+    /// The document that is there stays, and the answer has it with `skipped`.
+    Skip,
 }
 
 impl OnConflict {
@@ -58,12 +61,16 @@ pub(crate) struct Placement {
     #[serde(default)]
     #[param(inline)]
     on_conflict: OnConflict,
+    /// A patch, for a document that is replaced. New ones bring their own.
+    #[serde(skip)]
+    #[param(ignore)]
+    pub metadata: Option<Value>,
 }
 
 impl Placement {
     /// In a folder or at the root, keeping both where a name is taken.
     pub fn under(parent: Option<Uuid>) -> Self {
-        Self { parent, path: None, on_conflict: OnConflict::KeepBoth }
+        Self { parent, path: None, on_conflict: OnConflict::KeepBoth, metadata: None }
     }
 
     /// Beneath the root, keeping both where a name is taken.
@@ -85,7 +92,7 @@ impl Areas {
     pub async fn add_documents(
         &self,
         area: Area,
-        Placement { parent, path, on_conflict }: Placement,
+        Placement { parent, path, on_conflict, metadata }: Placement,
         incoming: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
         also: Option<Also>,
@@ -101,19 +108,18 @@ impl Areas {
                 find_path(&tree, folder, &path)?;
             }
             let (area, path, also) = (area.clone(), path.clone(), also.clone());
-            Ok(Adding { area, parent, path, on_conflict, rules: rules(settings)?, also })
+            Ok(Adding {
+                area,
+                parent,
+                path,
+                on_conflict,
+                metadata: metadata.clone(),
+                settings: settings.clone(),
+                rules: rules(settings)?,
+                also,
+            })
         };
         self.files.write(writer, incoming, key, check).await
-    }
-
-    /// Makes whichever folders of a path such as `a/b` are missing.
-    pub async fn make_folders(&self, area: Area, path: &str) -> Result<()> {
-        let (area, path) = (area.permit::<to::Add>()?, FileName::path(path)?);
-        let make = move |tx: &Tx<'_>| {
-            let tree = Edit::lock_to_add(tx, &area)?;
-            make_path(&tree, tree.folder(None)?, &path).map(drop)
-        };
-        self.db.write(make).await
     }
 
     /// What a new document has to pass.
@@ -137,6 +143,8 @@ struct Adding {
     parent: Option<Uuid>,
     path: Vec<FileName>,
     on_conflict: OnConflict,
+    metadata: Option<Value>,
+    settings: Settings,
     rules: Rules,
     also: Option<Also>,
 }
@@ -165,27 +173,38 @@ impl Destination for Adding {
     fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
         let (tree, permit) = (Edit::lock_to_add(tx, &self.area)?, &self.area.permit);
         let folder = make_path(&tree, self.on_conflict.allowed_in(&tree, self.parent)?, &self.path)?;
-        let added = new.iter().map(|file| {
-            let entry = place(&tree, &folder, file.clone(), self.on_conflict)?;
-            Ok(tree.answer(&entry, &folder.chain(), AsSent { name: Some(&file.name), parent: self.parent }))
-        });
-        let items = added.collect::<Result<_>>()?;
-        files::attach(tx, permit, &files::ids(new), "uploaded")?;
+        let (mut items, mut placed, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
+        for file in new {
+            let entry = self.place(&tree, &folder, file.clone())?;
+            let is_placed = entry.file.as_ref().is_some_and(|held| held.id == file.id);
+            if is_placed { &mut placed } else { &mut skipped }.push(file.id);
+            let mut answer =
+                tree.answer(&entry, &folder.chain(), AsSent { name: Some(&file.name), parent: self.parent });
+            answer.skipped = !is_placed;
+            items.push(answer);
+        }
+        files::attach(tx, permit, &placed, "uploaded")?;
+        files::give_up_staged(tx, permit, &skipped, &self.settings, "skipped")?;
         self.also.iter().try_for_each(|also| also(tx, new))?;
         Ok(Items { items })
     }
 }
 
-fn place(tree: &Edit<'_>, folder: &Lineage, file: File, on_conflict: OnConflict) -> Result<Entry> {
-    let name = match (tree.named(folder.id(), &file.name)?, on_conflict) {
-        (None, _) => file.name.clone(),
-        (Some(existing), OnConflict::Replace) if existing.kind == EntryKind::Document => {
-            return replace(tree, folder, existing, file);
+impl Adding {
+    fn place(&self, tree: &Edit<'_>, folder: &Lineage, file: File) -> Result<Entry> {
+        let Some(existing) = tree.named(folder.id(), &file.name)? else {
+            return tree.add(folder, file.name.clone(), Some(file));
+        };
+        let is_document = existing.kind == EntryKind::Document;
+        match self.on_conflict {
+            OnConflict::Replace if is_document => {
+                replace(tree, folder, existing, file, self.metadata.as_ref())
+            }
+            OnConflict::Skip if is_document && tree.can_read(&existing, &folder.chain()) => Ok(existing),
+            OnConflict::Replace | OnConflict::Fail | OnConflict::Skip if !tree.is_blind_in(folder) => {
+                Err(tree.name_taken(&existing, &folder.chain()))
+            }
+            _ => tree.add(folder, tree.free_name(folder.id(), &file.name, EntryKind::Document)?, Some(file)),
         }
-        (Some(existing), OnConflict::Replace | OnConflict::Fail) if !tree.is_blind_in(folder) => {
-            return Err(tree.name_taken(&existing, &folder.chain()));
-        }
-        (Some(_), _) => tree.free_name(folder.id(), &file.name, EntryKind::Document)?,
-    };
-    tree.insert(folder, name, Some(file), None)
+    }
 }

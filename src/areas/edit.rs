@@ -5,10 +5,12 @@ use std::ops::Deref;
 use uuid::Uuid;
 
 use super::Allowed;
-use super::entry::{Binned, Entry, EntryKind};
+use super::entry::Entry;
+use super::history::Binner;
 use super::scoped::Scoped;
 use super::tree::Lineage;
 use crate::access::{Changes, MayChange, to};
+use crate::collation::{natural_key, plain};
 use crate::db::{Tx, params};
 use crate::error::Result;
 use crate::events::{Event, EventType};
@@ -64,66 +66,59 @@ impl<'a> Edit<'a> {
     }
 
     /// A document if it has a file, else a folder. The caller has checked the name.
-    pub fn insert(
-        &self,
-        folder: &Lineage,
-        name: String,
-        file: Option<File>,
-        binned: Option<Binned>,
-    ) -> Result<Entry> {
-        let (id, now, name_key) = (self.tx.new_id(), self.tx.now, folded(&name));
-        let kind = if file.is_some() { EntryKind::Document } else { EntryKind::Folder };
-        let mut entry = Entry {
-            id,
-            parent: folder.id(),
-            kind,
-            name,
-            name_key,
-            created_at: now,
-            updated_at: now,
-            binned,
-            file,
-        };
-        let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
-        self.tx.submit(
-            "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, file_id, size, created_at, updated_at, binned_at, binned_by, binned_path)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9, ?10, ?11, ?12)",
-            params![id, self.id, self.key(folder.id()), kind, entry.name, entry.name_key, file, entry.size(), now,
-                    bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
-        )?;
-        self.name_its_file(&mut entry)?;
-        self.permit.count_entry(self.tx)?;
-        // What starts in the bin is replaced content, which `entry.replaced` tells of.
-        if entry.binned.is_none() {
-            self.tell(EventType::EntryCreated, entry.event(&folder.chain(), None))?;
-        }
-        Ok(entry)
+    pub fn add(&self, folder: &Lineage, name: String, file: Option<File>) -> Result<Entry> {
+        self.insert(folder, Entry::new(self.tx, folder.id(), name, file))
     }
 
-    /// Writes back an entry that the caller has changed and checked.
-    pub fn update(&self, entry: &mut Entry) -> Result<()> {
-        entry.name_key = folded(&entry.name);
+    pub fn insert(&self, folder: &Lineage, mut entry: Entry) -> Result<Entry> {
+        self.store(&mut entry)?;
+        self.permit.count_entry(self.tx)?;
+        self.tell(EventType::EntryCreated, entry.event(&folder.chain(), None)).map(|()| entry)
+    }
+
+    /// Writes an entry, new or not, that the caller has checked. It writes no event.
+    pub fn store(&self, entry: &mut Entry) -> Result<()> {
+        // The versions beneath one document need names that differ.
+        entry.name_key =
+            if entry.is_kept_version() { format!("/{}", entry.version) } else { folded(&entry.name) };
+        let Entry { id, kind, name, name_key, created_at, updated_at, version, version_of, metadata, .. } =
+            &*entry;
         let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
         self.tx.submit(
-            "UPDATE entries SET parent_id = ?2, name = ?3, name_key = ?4, file_id = ?5, size = ?6, updated_at = ?7,
-                                binned_at = ?8, binned_by = ?9, binned_path = ?10, version_of = NULL WHERE id = ?1",
-            params![entry.id, self.key(entry.parent), entry.name, entry.name_key, file, entry.size(), entry.updated_at,
-                    bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path)],
+            "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, plain_name, natural_key, file_id, size, created_at,
+                                  updated_at, binned_at, binned_by, binned_path, version, version_of, metadata, terms)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
+             ON CONFLICT (id) DO UPDATE SET parent_id = ?3, name = ?5, name_key = ?6, plain_name = ?7, natural_key = ?8,
+                 file_id = ?9, size = ?10, updated_at = ?12, binned_at = ?13, binned_by = ?14, binned_path = ?15,
+                 version = ?16, version_of = ?17, metadata = ?18, terms = ?19",
+            params![id, self.id, self.key(entry.parent), kind, name, name_key, plain(name), natural_key(name), file, entry.size(),
+                    created_at, updated_at, bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path),
+                    version, version_of, metadata.0.as_ref().filter(|_| file.is_none()), metadata.terms()?],
         )?;
-        self.name_its_file(entry)
+        self.mirror_in_file(entry)
+    }
+
+    /// Makes it an earlier version of `document`, or with `None` a document of its own again.
+    pub fn set_version_of(&self, entry: &mut Entry, document: Option<Uuid>, version: u64) -> Result<()> {
+        (entry.version_of, entry.version) = (document, version);
+        entry.file.iter().try_for_each(|file| files::set_version_of(self.tx, self.proof, file.id, document))
+    }
+
+    pub fn binner(&self) -> Binner<'_> {
+        let (tenant, holder, actor) = (self.permit.tenant(), self.permit.holder(), self.permit.actor());
+        Binner { tx: self.tx, tree: self, tenant, holder, actor, at: self.binning_time() }
     }
 
     pub fn tell(&self, kind: EventType, event: Event<'_>) -> Result<()> {
         self.permit.tell(self.tx, kind, event)
     }
 
-    /// A download takes its name from the file.
-    fn name_its_file(&self, entry: &mut Entry) -> Result<()> {
-        match &mut entry.file {
-            Some(file) if file.name != entry.name => {
-                files::rename(self.tx, self.proof, file, FileName::typed(&entry.name)?)
-            }
-            _ => Ok(()),
+    /// A download takes its name from the file, and a copy its metadata.
+    fn mirror_in_file(&self, entry: &mut Entry) -> Result<()> {
+        let Some(file) = &mut entry.file else { return Ok(()) };
+        if file.name != entry.name {
+            files::rename(self.tx, self.proof, file, FileName::typed(&entry.name)?)?;
         }
+        files::annotate(self.tx, self.proof, file, entry.metadata.clone()).map(drop)
     }
 }

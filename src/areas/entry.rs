@@ -6,10 +6,12 @@ use uuid::Uuid;
 
 use crate::access::InScope;
 use crate::clock::Time;
-use crate::db::{FromRow, ReadTx, Row, params, text_enum};
+use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
 use crate::events::{EntryFacts, Event, Facts, Previous};
 use crate::files::{self, File, FileView};
+use crate::media::name::folded;
+use crate::metadata::Metadata;
 
 text_enum! {
     /// Folders come first in a list.
@@ -27,11 +29,17 @@ pub(super) struct Entry {
     pub kind: EntryKind,
     pub name: String,
     pub name_key: String,
+    /// As the row had it when it was read. A cursor that computed its own could differ, and never move on.
+    pub natural_key: String,
     pub created_at: Time,
     pub updated_at: Time,
     /// Only on an entry that was itself deleted.
     pub binned: Option<Binned>,
     pub file: Option<File>,
+    pub metadata: Metadata,
+    pub version: u64,
+    /// On an earlier version, its document. Unless it is binned, that is its `parent` too.
+    pub version_of: Option<Uuid>,
 }
 
 #[derive(Debug, Clone)]
@@ -44,8 +52,8 @@ pub(super) struct Binned {
 /// A query for `Entry` over `entries e`, to be followed by its conditions.
 pub(super) fn select() -> String {
     format!(
-        "SELECT e.id, NULLIF(e.parent_id, e.area_id), e.kind, e.name, e.name_key, e.created_at, e.updated_at,
-                e.binned_at, e.binned_by, e.binned_path, {} FROM entries e LEFT JOIN files f ON f.id = e.file_id",
+        "SELECT e.id, NULLIF(e.parent_id, e.area_id), e.kind, e.name, e.name_key, e.natural_key, e.created_at, e.updated_at,
+                e.binned_at, e.binned_by, e.binned_path, e.metadata, e.version, e.version_of, {} FROM entries e LEFT JOIN files f ON f.id = e.file_id",
         files::COLUMNS
     )
 }
@@ -57,13 +65,29 @@ pub(super) fn load(tx: &ReadTx<'_>, ids: &[Uuid]) -> Result<Vec<Entry>> {
 impl FromRow for Entry {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (id, parent, kind, name) = FromRow::from_row(row)?;
-        let (name_key, created_at, updated_at) = FromRow::from_row(row)?;
+        let (name_key, natural_key, created_at, updated_at) = FromRow::from_row(row)?;
         let binned = match FromRow::from_row(row)? {
             (Some(at), Some(by), Some(path)) => Some(Binned { at, by, path }),
             _ => None,
         };
+        let (metadata, version, version_of) = FromRow::from_row(row)?;
         let file = (kind == EntryKind::Document).then(|| File::from_row(row)).transpose()?;
-        Ok(Self { id, parent, kind, name, name_key, created_at, updated_at, binned, file })
+        let metadata = file.as_ref().map_or(Metadata(metadata), |file| file.metadata.clone());
+        Ok(Self {
+            id,
+            parent,
+            kind,
+            name,
+            name_key,
+            natural_key,
+            created_at,
+            updated_at,
+            binned,
+            file,
+            metadata,
+            version,
+            version_of,
+        })
     }
 }
 
@@ -77,11 +101,18 @@ pub(crate) struct EntryView {
     pub parent: Option<Uuid>,
     /// Null for a folder.
     pub file: Option<FileView>,
+    /// The number of a document's content, from 1. Null for a folder.
+    pub version: Option<u64>,
+    metadata: Metadata,
     created_at: Time,
     updated_at: Time,
     /// In a search, where it is; in the bin, where it was. Such as `plans/2026/a.pdf`.
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<String>,
+    /// With `on_conflict=skip`: this was there, and what was sent has been dropped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub skipped: bool,
     #[serde(flatten)]
     bin: Option<InBin>,
 }
@@ -119,13 +150,41 @@ impl EntryView {
 }
 
 impl Entry {
+    /// One that has no row yet: a document if it has a file, else a folder.
+    pub fn new(tx: &Tx<'_>, parent: Option<Uuid>, name: String, file: Option<File>) -> Self {
+        Self {
+            id: tx.new_id(),
+            parent,
+            kind: if file.is_some() { EntryKind::Document } else { EntryKind::Folder },
+            name_key: folded(&name),
+            natural_key: String::new(),
+            name,
+            created_at: tx.now,
+            updated_at: tx.now,
+            binned: None,
+            metadata: file.as_ref().map(|file| file.metadata.clone()).unwrap_or_default(),
+            file,
+            version: 1,
+            version_of: None,
+        }
+    }
+
+    /// Such a row is no entry to any caller.
+    pub fn is_kept_version(&self) -> bool {
+        self.version_of.is_some() && self.binned.is_none()
+    }
+
+    fn shown_version(&self) -> Option<u64> {
+        self.file.as_ref().map(|_| self.version)
+    }
+
     pub fn size(&self) -> u64 {
         self.file.as_ref().map_or(0, |file| file.size)
     }
 
     /// Here and below, `above` is the chain of the live folders above it.
     pub fn facts(&self, above: &[Uuid]) -> EntryFacts {
-        let Self { id, parent, created_at, updated_at, .. } = *self;
+        let Self { id, parent, created_at, updated_at, version_of, .. } = *self;
         EntryFacts {
             id,
             is_folder: self.kind == EntryKind::Folder,
@@ -133,6 +192,8 @@ impl Entry {
             above: above.to_vec(),
             created_at,
             updated_at,
+            version: self.shown_version(),
+            version_of,
         }
     }
 
@@ -157,22 +218,27 @@ impl Entry {
     }
 
     pub fn view(&self, permit: &InScope, above: &[Uuid]) -> EntryView {
-        let file = self.file.as_ref().map(|file| file.served_at(permit, format_args!("entries/{}", self.id)));
-        EntryView { file, ..self.unserved(permit, above) }
+        self.shown(permit, above, |file| file.served_at(permit, format_args!("entries/{}", self.id)))
     }
 
     pub fn unserved(&self, permit: &InScope, above: &[Uuid]) -> EntryView {
+        self.shown(permit, above, File::view)
+    }
+
+    fn shown(&self, permit: &InScope, above: &[Uuid], view: impl Fn(&File) -> FileView) -> EntryView {
         let Self { id, kind, created_at, updated_at, .. } = *self;
-        let (parent, file) = (permit.shown_parent(self.parent, above), self.file.as_ref().map(File::view));
         EntryView {
             id,
             kind,
             name: self.name.clone(),
-            parent,
-            file,
+            parent: permit.shown_parent(self.parent, above),
+            file: self.file.as_ref().map(|file| view(file).without_metadata()),
+            version: self.shown_version(),
+            metadata: self.metadata.clone(),
             created_at,
             updated_at,
             path: None,
+            skipped: false,
             bin: None,
         }
     }

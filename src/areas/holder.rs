@@ -42,7 +42,14 @@ impl Holder for AreaHolder {
     fn entries_of(&self, tx: &ReadTx<'_>, files: &[Uuid]) -> Result<Vec<(Uuid, EntryFacts)>> {
         let sql = format!("{} WHERE e.file_id IN rarray(?1) AND e.file_id IS NOT NULL", entry::select());
         let entries: Vec<Entry> = tx.all(&sql, params![files])?;
-        Ok(entries.iter().filter_map(|entry| Some((entry.file.as_ref()?.id, entry.facts(&[])))).collect())
+        let facts = |entry: Entry| {
+            let holding = match entry.version_of.filter(|_| entry.is_kept_version()) {
+                Some(document) => Entry { id: document, parent: None, version_of: None, ..entry },
+                None => entry,
+            };
+            Some((holding.file.as_ref()?.id, holding.facts(&[])))
+        };
+        Ok(entries.into_iter().filter_map(facts).collect())
     }
 
     fn forget_tenant(&self, tx: &Tx<'_>, tenant: Uuid) -> Result<u64> {

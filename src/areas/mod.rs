@@ -1,48 +1,73 @@
 //! File areas: trees of folders and documents, each with a bin.
 
 mod archive;
+mod batch;
 mod bin;
 mod change;
+mod contents;
+mod copy;
 mod documents;
 mod edit;
 mod entry;
+mod forecast;
+mod history;
 mod holder;
 mod home;
 mod list;
+mod order;
 mod overview;
 mod path;
 mod purge;
+mod reinstate;
 mod remove;
 mod replace;
 pub(crate) mod retention;
 mod scoped;
+mod search;
+mod selection;
+mod sieve;
 mod tree;
+mod versions;
 
+pub(crate) use self::batch::BatchRequest;
 pub(crate) use self::bin::Restored;
 pub(crate) use self::change::{EntryChange, NewFolder};
+pub(crate) use self::contents::Extent;
 pub(crate) use self::documents::Placement;
 pub(crate) use self::entry::{EntryView, EntryWithAncestors};
+pub(crate) use self::forecast::{WouldGo, forecast};
 pub(crate) use self::holder::AreaHolder;
 pub(crate) use self::list::Listing;
 pub(crate) use self::overview::{AreaName, AreaView};
 pub(crate) use self::purge::resume_purge;
+pub(crate) use self::reinstate::Past;
 pub(crate) use self::remove::Removal;
 pub(crate) use self::tree::locate;
+pub(crate) use self::versions::Version;
 use crate::access::{Caller, Needs, Owner, Permit, to};
 use crate::db::Db;
 use crate::error::Result;
 use crate::files::{Files, Rules};
+use crate::ingest::Ingest;
 use crate::media::Accept;
 use crate::settings::{Kind, MAX_INTEGER, Setting, Settings};
 use crate::turns::Turns;
 
-pub(crate) const SETTINGS: [&Setting; 3] = [&BIN_RETENTION_DAYS, &ACCEPT, &MAX_BYTES];
+pub(crate) const SETTINGS: [&Setting; 4] = [&BIN_RETENTION_DAYS, &VERSIONS_KEPT, &ACCEPT, &MAX_BYTES];
 
 const BIN_RETENTION_DAYS: Setting = Setting {
     key: "files.bin_retention_days",
     label: "Keep items in the bin",
     help: "Days for which a deleted item stays in its area's bin before the daily purge. 0 keeps items indefinitely.",
     kind: Kind::Integer { default: 90, min: 0, max: 36_500 },
+    per_tenant: true,
+};
+
+pub(crate) const VERSIONS_KEPT: Setting = Setting {
+    key: "files.versions_kept",
+    label: "Versions kept",
+    help: "How many earlier contents stay with a document. Older ones go to the bin.",
+    kind: Kind::Integer { default: 0, min: 0, max: 1000 },
     per_tenant: true,
 };
 
@@ -70,13 +95,14 @@ fn rules(settings: &Settings) -> Result<Rules> {
 pub(crate) struct Areas {
     db: Db,
     files: Files,
+    ingest: Ingest,
     /// For reading a whole tree, which keeps a connection and a processor busy.
     long_reads: Turns,
 }
 
 impl Areas {
-    pub fn new(db: Db, files: Files) -> Self {
-        Self { db, files, long_reads: Turns::new(2) }
+    pub fn new(db: Db, files: Files, ingest: Ingest) -> Self {
+        Self { db, files, ingest, long_reads: Turns::new(2) }
     }
 }
 

@@ -1,12 +1,14 @@
 //! Following a path such as `a/b` beneath a folder, and making what is missing of it.
 
+use uuid::Uuid;
+
 use super::edit::Edit;
 use super::entry::{Entry, EntryKind};
-use super::scoped::Scoped;
+use super::scoped::{Scoped, Top};
 use super::tree::{Lineage, check_depth};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::media::FileName;
-use crate::media::name::numbered;
+use crate::media::name::{folded, numbered};
 
 enum Step {
     Into(Box<Entry>),
@@ -51,9 +53,31 @@ pub(super) fn make_path(tree: &Edit<'_>, mut folder: Lineage, path: &[FileName])
         }
         folder.0.push(match next {
             Step::Into(entry) => *entry,
-            Step::Missing(name) => tree.insert(&folder, name, None, None)?,
+            Step::Missing(name) => tree.add(&folder, name, None)?,
         });
     }
     tree.lock_names(folder.id())?;
     Ok(folder)
+}
+
+impl Scoped<'_> {
+    /// The live entry at a path beneath `parent`, or beneath the caller's root.
+    pub(super) fn at_path(&self, parent: Option<Uuid>, path: &str) -> Result<Lineage> {
+        let nothing = || Error::not_found().at("path");
+        let mut names = path.split('/').filter(|name| !name.is_empty());
+        let mut found = match if parent.is_some() { Top::Folder(self.folder(parent)?) } else { self.top()? } {
+            Top::Folder(folder) => folder,
+            Top::Entries(tops) => {
+                let first = folded(names.next().ok_or_else(nothing)?);
+                tops.into_iter()
+                    .find(|top| top.0.last().is_some_and(|it| it.name_key == first))
+                    .ok_or_else(nothing)?
+            }
+        };
+        for name in names {
+            FileName::typed(name).ok().filter(|_| !found.is_document()).ok_or_else(nothing)?;
+            found.0.push(self.named(found.id(), name)?.ok_or_else(nothing)?);
+        }
+        Ok(found)
+    }
 }

@@ -57,7 +57,9 @@ pub(super) struct Cut {
     pub nodes: Vec<Node>,
     /// Those that go in their own right and not with a folder. Each has an event.
     tops: Vec<Uuid>,
-    /// Folders that this batch was the last for, and those that still have entries after it.
+    /// For an erasure: the files of versions that were purged earlier.
+    former: Vec<Uuid>,
+    /// Parents that this batch was the last for, and those that still have rows after it.
     emptied: Vec<Uuid>,
     unfinished: Vec<Uuid>,
     pub is_last: bool,
@@ -65,12 +67,20 @@ pub(super) struct Cut {
 
 impl Cut {
     pub fn files(&self) -> Vec<Uuid> {
-        self.nodes.iter().filter_map(|(_, file)| *file).collect()
+        self.nodes.iter().filter_map(|(_, file)| *file).chain(self.former.iter().copied()).collect()
     }
 }
 
 pub(super) fn folders(nodes: &[Node]) -> Vec<Uuid> {
     nodes.iter().filter_map(|(id, file)| file.is_none().then_some(*id)).collect()
+}
+
+/// Those that have rows beneath them: the folders, and the documents that keep versions.
+fn parents(tx: &ReadTx<'_>, nodes: &[Node]) -> Result<Vec<Uuid>> {
+    let documents: Vec<Uuid> = nodes.iter().filter_map(|(id, file)| file.map(|_| *id)).collect();
+    let sql = "SELECT DISTINCT parent_id FROM entries WHERE parent_id IN rarray(?1) AND binned_at IS NULL";
+    Ok([folders(nodes), if documents.is_empty() { documents } else { tx.all(sql, params![documents])? }]
+        .concat())
 }
 
 impl Purge {
@@ -89,7 +99,7 @@ impl Purge {
         cut.nodes.extend(self.next_of_area(tx)?);
         if self.kind != Kind::Area {
             cut.tops.extend(cut.nodes.iter().map(|(id, _)| *id));
-            open.extend(folders(&cut.nodes));
+            open.extend(parents(tx, &cut.nodes)?);
         }
         while !open.is_empty()
             && let room @ 1.. = ENTRIES_AT_ONCE.saturating_sub(cut.nodes.len())
@@ -99,16 +109,18 @@ impl Purge {
             if children.len() < room {
                 cut.emptied.append(&mut open);
             }
-            open.extend(folders(&children));
+            open.extend(parents(tx, &children)?);
             cut.nodes.extend(children);
         }
         cut.is_last = cut.nodes.len() < ENTRIES_AT_ONCE && !has_more_folders;
         cut.unfinished = open;
-        // Erasing a document takes its replaced contents out of the bin. A purge leaves them their own dates.
+        let ids: Vec<Uuid> = cut.nodes.iter().map(|(id, _)| *id).collect();
+        if self.erases && self.kind != Kind::Area {
+            cut.former = files::former_versions(tx, &ids)?;
+        }
+        // Erasing a document takes its versions out of the bin. A purge leaves them their own dates.
         if self.erases && self.kind == Kind::Entries {
-            let ids: Vec<Uuid> = cut.nodes.iter().map(|(id, _)| *id).collect();
-            let sql =
-                "SELECT id, file_id FROM entries WHERE version_of IN rarray(?1) AND version_of IS NOT NULL";
+            let sql = "SELECT id, file_id FROM entries WHERE version_of IN rarray(?1) AND version_of IS NOT NULL AND binned_at IS NOT NULL";
             let versions: Vec<Node> = tx.all(sql, params![ids])?;
             cut.tops.extend(versions.iter().map(|(id, _)| *id));
             cut.nodes.extend(versions);
@@ -135,12 +147,13 @@ impl Purge {
     pub fn delete(&self, tx: &Tx<'_>, cut: &Cut) -> Result<()> {
         let holder = Owner::Area(self.area_name.clone()).holder();
         let mut homes = Homes::new(tx, self.area);
-        for top in entry::load(tx, &cut.tops)? {
+        for top in entry::load(tx, &cut.tops)?.into_iter().filter(|top| !top.is_kept_version()) {
             let event = Event { holder: Some(&holder), ..top.event(&homes.of(&top)?.live, None) };
             event.write(tx, EventType::EntryPurged, self.tenant, &self.actor)?;
         }
         if self.erases {
             events::names::forget(tx, &folders(&cut.nodes))?;
+            files::idempotency::blank_answers_about(tx, &folders(&cut.nodes))?;
         }
         if self.erases && self.kind == Kind::Entries {
             forget_names_of(tx, &folders(&cut.nodes))?;

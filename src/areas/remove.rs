@@ -25,6 +25,8 @@ pub(crate) enum Removal {
     Entry(Uuid),
     /// One item in the bin.
     Binned(Uuid),
+    /// A document's earlier version, by its number. Only erasing does that.
+    Version(Uuid, u64),
     Bin,
     Area,
 }
@@ -33,9 +35,11 @@ impl Removal {
     fn permit(self, area: &Area) -> Result<Allowed<to::Change>> {
         let permit = match self {
             Self::Binned(_) | Self::Bin => area.permit_for_bin::<to::Purge>()?.permit.for_change(),
-            Self::Entry(_) | Self::Area => area.permit::<to::Delete>()?.permit.for_change(),
+            Self::Entry(_) | Self::Version(..) | Self::Area => {
+                area.permit::<to::Delete>()?.permit.for_change()
+            }
         };
-        if matches!(self, Self::Entry(_) | Self::Area) {
+        if matches!(self, Self::Entry(_) | Self::Version(..) | Self::Area) {
             permit.back_end()?;
         }
         Ok(Allowed { permit, name: area.name.clone() })
@@ -53,6 +57,19 @@ impl Areas {
         self.purge(area, move |tx, area, id| Plan::make(tx, area, removal, id, false)).await
     }
 
+    /// `select` names the items, under the area's lock.
+    pub(super) async fn purge_items(
+        &self,
+        area: Area,
+        select: impl FnOnce(&Scoped<'_>) -> Result<Vec<Entry>> + Send + 'static,
+    ) -> Result<()> {
+        let plan = move |tx: &Tx<'_>, area: &Allowed<to::Change>, id| {
+            let tree = Edit::lock(tx, area)?;
+            Plan::of_items(&tree, area, &select(&tree)?, id)
+        };
+        self.purge(Removal::Bin.permit(&area)?, plan).await
+    }
+
     /// No mark can make these vanish together, since the rest of the bin stays.
     async fn empty_own_part_of_bin(&self, area: Allowed<to::Change>) -> Result<()> {
         let mut before = None;
@@ -64,7 +81,11 @@ impl Areas {
                 .await?;
             let Some(last) = items.last() else { return Ok(()) };
             before = Some(place_in_bin(last));
-            self.purge(area.clone(), move |tx, area, id| Plan::of_items(tx, area, &items, id)).await?;
+            self.purge(area.clone(), move |tx, area, id| {
+                let tree = Edit::lock(tx, area)?;
+                Plan::of_items(&tree, area, &still_binned(&tree, &items)?, id)
+            })
+            .await?;
         }
     }
 
@@ -159,6 +180,9 @@ impl Plan {
         let (kind, top) = match removal {
             Removal::Entry(id) => (Kind::Entries, tree.live(id)?),
             Removal::Binned(id) => (Kind::Entries, tree.in_bin(id)?.0),
+            Removal::Version(id, number) => {
+                (Kind::Entries, Lineage(vec![tree.earlier_version(&tree.live(id)?.split()?.0, number)?]))
+            }
             Removal::Bin => (Kind::Bin, Lineage::default()),
             Removal::Area => (Kind::Area, Lineage::default()),
         };
@@ -175,17 +199,14 @@ impl Plan {
         })
     }
 
-    /// For those of `items` that are still in the caller's part of the bin.
-    fn of_items(tx: &Tx<'_>, area: &Allowed<to::Change>, items: &[Entry], id: Uuid) -> Result<Self> {
-        let tree = Edit::lock(tx, area)?;
-        let (purge, mut homes, mut tops) = (Self::purge_in(&tree, area, id), tree.homes(), Vec::new());
-        for item in entry::load(tx, &items.iter().map(|item| item.id).collect::<Vec<_>>())? {
-            let is_there = item.binned.as_ref().is_some_and(|binned| binned.at > tree.emptied_until);
-            if is_there && area.permit.covers_entry(&homes.of(&item)?.live) {
-                tops.push(node_of(&item));
-            }
-        }
-        Ok(Self { cut: purge.next_cut(tx, tops)?, erased_path: None, earlier: None, purge })
+    fn of_items(tree: &Edit<'_>, area: &Allowed<to::Change>, items: &[Entry], id: Uuid) -> Result<Self> {
+        let purge = Self::purge_in(tree, area, id);
+        Ok(Self {
+            cut: purge.next_cut(tree.tx, items.iter().map(node_of).collect())?,
+            erased_path: None,
+            earlier: None,
+            purge,
+        })
     }
 
     fn purge_in(tree: &Edit<'_>, area: &Allowed<to::Change>, id: Uuid) -> Purge {
@@ -239,4 +260,16 @@ impl Plan {
 
 fn node_of(entry: &Entry) -> Node {
     (entry.id, entry.file.as_ref().map(|file| file.id))
+}
+
+/// Those of `items` that are still in the caller's part of the bin.
+fn still_binned(tree: &Scoped<'_>, items: &[Entry]) -> Result<Vec<Entry>> {
+    let (mut homes, mut found) = (tree.homes(), Vec::new());
+    for item in entry::load(tree.tx, &items.iter().map(|item| item.id).collect::<Vec<_>>())? {
+        let is_there = item.binned.as_ref().is_some_and(|binned| binned.at > tree.emptied_until);
+        if is_there && tree.permit.covers_entry(&homes.of(&item)?.live) {
+            found.push(item);
+        }
+    }
+    Ok(found)
 }

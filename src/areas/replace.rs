@@ -1,14 +1,15 @@
 //! Giving a document new content.
 
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::entry::{Binned, Entry, EntryView};
+use super::entry::{Entry, EntryView};
 use super::scoped::{AsSent, Scoped};
 use super::tree::Lineage;
 use super::{Allowed, Area, Areas, rules};
 use crate::access::to;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::events::{EventType, Previous};
 use crate::files::{
@@ -25,6 +26,7 @@ impl Areas {
         area: Area,
         id: Uuid,
         precondition: Precondition,
+        metadata: Option<Value>,
         incoming: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
     ) -> Result<Written<EntryView>> {
@@ -35,7 +37,14 @@ impl Areas {
             let tree = Scoped::read(tx, &area)?;
             let name = FileName::typed(&document(&tree, id, seen)?.0.name)?;
             let slot = OneFile::new(Slot { field: None, rules: rules(settings)? });
-            Ok(Replacing { area: area.clone(), id, precondition: precondition.clone(), name, slot })
+            Ok(Replacing {
+                area: area.clone(),
+                id,
+                precondition: precondition.clone(),
+                metadata: metadata.clone(),
+                name,
+                slot,
+            })
         };
         self.files.write(writer, incoming, key, check).await
     }
@@ -45,6 +54,7 @@ struct Replacing {
     area: Allowed<to::Write>,
     id: Uuid,
     precondition: Precondition,
+    metadata: Option<Value>,
     name: FileName,
     slot: OneFile,
 }
@@ -67,7 +77,7 @@ impl Destination for Replacing {
         let (entry, folder) = document(&tree, self.id, &self.precondition)?;
         files::attach(tx, permit, &files::ids(new), "uploaded")?;
         Ok(tree.answer(
-            &replace(&tree, &folder, entry, the_one(new)?.clone())?,
+            &replace(&tree, &folder, entry, the_one(new)?.clone(), self.metadata.as_ref())?,
             &folder.chain(),
             AsSent::default(),
         ))
@@ -89,16 +99,21 @@ fn document(tree: &Scoped<'_>, id: Uuid, precondition: &Precondition) -> Result<
     Ok((entry, folder))
 }
 
-/// The old content stays attached, as a document of its own in the bin.
-pub(super) fn replace(tree: &Edit<'_>, folder: &Lineage, mut entry: Entry, file: File) -> Result<Entry> {
-    let old = entry.file.replace(file);
-    entry.updated_at = tree.tx.now;
-    tree.update(&mut entry)?;
-    let binned =
-        Binned { at: tree.binning_time(), by: tree.permit.actor(), path: folder.path_to(&entry.name) };
-    let version = tree.insert(folder, entry.name.clone(), old, Some(binned))?;
-    tree.tx.execute("UPDATE entries SET version_of = ?2 WHERE id = ?1", params![version.id, entry.id])?;
-    let previous = version.file.map(|old| Previous::Content { file: old.id, binned_as: version.id });
+/// The entry keeps its own metadata, with `patch`, and not the new file's.
+pub(super) fn replace(
+    tree: &Edit<'_>,
+    folder: &Lineage,
+    mut entry: Entry,
+    file: File,
+    patch: Option<&Value>,
+) -> Result<Entry> {
+    let mut earlier = Entry::new(tree.tx, Some(entry.id), entry.name.clone(), entry.file.replace(file));
+    tree.set_version_of(&mut earlier, Some(entry.id), entry.version)?;
+    (entry.version, entry.updated_at, entry.metadata) =
+        (entry.version + 1, tree.tx.now, entry.metadata.patched(patch)?);
+    tree.store(&mut entry)?;
+    tree.store(&mut earlier)?;
+    let previous = earlier.file.map(|old| Previous::Content { file: old.id });
     tree.tell(EventType::EntryReplaced, entry.event(&folder.chain(), previous))?;
-    Ok(entry)
+    tree.binner().bin_surplus(&entry).map(|_| entry)
 }

@@ -1,4 +1,4 @@
-//! The daily purge of what has been in a bin for long enough.
+//! The daily purge of what has been in a bin for long enough, and of the versions beyond their number.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -6,15 +6,19 @@ use uuid::Uuid;
 
 use super::edit::lock_name;
 use super::purge::{Cut, ENTRIES_AT_ONCE, Kind, Node, Purge};
-use super::{Areas, BIN_RETENTION_DAYS, home};
+use super::{Areas, BIN_RETENTION_DAYS, VERSIONS_KEPT, home};
 use crate::clock::DAY;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::failpoint;
 
+use super::history::Binner;
+use super::tree::{Lineage, Tree};
+use crate::access::Owner;
 use crate::settings::{Settings, groups};
 
 pub(crate) const JOB: &str = "purge-bin";
+const DOCUMENTS_AT_ONCE: usize = 10_000;
 
 /// What a purge of the bins removed.
 #[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
@@ -26,6 +30,8 @@ pub struct PurgeReport {
     pub entries: u64,
     /// Files that were detached, for cleanup to retire.
     pub files: u64,
+    /// Versions that went to the bin, because `files.versions_kept` has been lowered.
+    pub versions_binned: u64,
 }
 
 impl Areas {
@@ -36,6 +42,16 @@ impl Areas {
             failpoint::hit("area.before_purge").await?;
             // One area that fails does not keep the others from their purge.
             outcome = outcome.and(self.purge_area(area, &mut report).await);
+        }
+        let mut after = Uuid::nil();
+        while let documents = self.db.read(move |tx| documents_with_surplus(tx, after)).await?
+            && let Some((last, ..)) = documents.last()
+        {
+            after = *last;
+            for document in documents {
+                report.versions_binned +=
+                    self.db.write_at_ease(move |tx| bin_surplus(tx, document)).await? as u64;
+            }
         }
         while self.db.write_at_ease(home::forget_gone).await? > 0 {}
         outcome.map(|()| report)
@@ -100,4 +116,29 @@ fn begin_purge(
     let cut = purge.next_cut(tx, expired)?;
     purge.delete(tx, &cut)?;
     purge.let_go(tx, &cut).map(|()| (items, cut))
+}
+
+/// The next few, each with its tenant and its area's name.
+fn documents_with_surplus(tx: &ReadTx<'_>, after: Uuid) -> Result<Vec<(Uuid, Uuid, String)>> {
+    let mut found: Vec<(Uuid, Uuid, String)> = Vec::new();
+    for group in groups(tx, &VERSIONS_KEPT)? {
+        let sql = format!(
+            "SELECT e.version_of, a.tenant_id, a.name FROM areas a JOIN entries e ON e.area_id = a.id
+             WHERE a.tenant_id {} rarray(?1) AND e.version_of > ?2 AND e.version_of IS NOT NULL AND e.binned_at IS NULL
+             GROUP BY 1, 2, 3 HAVING COUNT(*) > ?3 ORDER BY 1 LIMIT ?4",
+            group.operator()
+        );
+        found.extend(tx.all(&sql, params![group.tenants, after, group.value, DOCUMENTS_AT_ONCE])?);
+    }
+    found.sort();
+    found.truncate(DOCUMENTS_AT_ONCE);
+    Ok(found)
+}
+
+fn bin_surplus(tx: &Tx<'_>, (id, tenant, area): (Uuid, Uuid, String)) -> Result<usize> {
+    tx.lock(&lock_name(tenant, &area))?;
+    let (tree, holder) = (Tree::named_in(tx, tenant, &area)?, Owner::Area(area).holder());
+    let Some((document, _)) = tree.lineage(id)?.map(Lineage::split).transpose()? else { return Ok(0) };
+    Binner { tx, tree: &tree, tenant, holder: &holder, actor: "attache".to_owned(), at: tree.binning_time() }
+        .bin_surplus(&document)
 }

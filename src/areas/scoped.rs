@@ -11,6 +11,7 @@ use super::tree::{Lineage, Tree};
 use crate::access::{InScope, Right};
 use crate::db::ReadTx;
 use crate::error::{Code, Error, Result};
+use crate::metadata::Metadata;
 
 pub(super) struct Scoped<'a> {
     pub permit: &'a InScope,
@@ -123,8 +124,16 @@ impl<'a> Scoped<'a> {
         let (now, name) = (self.tx.now, sent.name.unwrap_or_default().to_owned());
         let mut file = entry.file.clone().filter(|file| file.was_sent_by(self.permit));
         file.iter_mut().for_each(|file| file.name.clone_from(&name));
-        let known = Entry { name, file, created_at: now, updated_at: now, ..entry.clone() };
+        let known = Entry {
+            name,
+            file,
+            created_at: now,
+            updated_at: now,
+            metadata: Metadata::default(),
+            ..entry.clone()
+        };
         let mut view = known.view(self.permit, above);
+        view.version = None;
         view.parent = sent.parent.filter(|parent| Some(*parent) != self.permit.only_entry());
         view
     }

@@ -94,7 +94,8 @@ impl<'a> Tree<'a> {
         let entries = loop {
             let links: Vec<(Uuid, Uuid, bool)> = self.tx.all(
                 "WITH RECURSIVE up (id, parent_id, binned_at, height) AS (
-                     SELECT id, parent_id, binned_at, 0 FROM entries WHERE id = ?1 AND area_id = ?2
+                     SELECT id, parent_id, binned_at, 0 FROM entries
+                     WHERE id = ?1 AND area_id = ?2 AND (version_of IS NULL OR binned_at IS NOT NULL)
                      UNION ALL
                      SELECT e.id, e.parent_id, e.binned_at, height + 1 FROM up JOIN entries e ON e.id = up.parent_id
                      WHERE up.binned_at IS NULL

@@ -10,6 +10,7 @@ use super::output::{Output, line};
 use super::progress::Progress;
 use super::remarks::{count, files_and_bytes, summary};
 use crate::app::Config;
+use crate::areas::Extent;
 use crate::error::Result;
 use crate::transfer::export::Export;
 
@@ -25,13 +26,25 @@ pub(super) struct Arguments {
     /// Only what this legal hold covers, and with its deleted files
     #[arg(long, value_name = "NAME")]
     hold: Option<String>,
+    /// Also what is in the bins
+    #[arg(long)]
+    bin: bool,
+    /// Also the earlier versions of documents
+    #[arg(long)]
+    versions: bool,
 }
 
 pub(super) async fn export(config: Config, output: Output, arguments: Arguments) -> Result<Outcome> {
     let (app, _) = open(config, false).await?;
     let export = Export::of(&app, &arguments.tenant, arguments.hold).await?;
     let progress = Progress::start("Exporting", export.usage.bytes);
-    let report = export.write(&arguments.directory, &|files, bytes| progress.advance(files, bytes)).await?;
+    let report = export
+        .write(
+            &arguments.directory,
+            Extent { bin: arguments.bin, versions: arguments.versions },
+            &|files, bytes| progress.advance(files, bytes),
+        )
+        .await?;
     drop(progress);
     if output.json {
         output.report(&report)?;

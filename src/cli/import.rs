@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     /// Import the files that this CSV lists under path, record, field and name. Its paths start at DIR
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
-    /// A column of the manifest to pass over. Repeat it for more
+    /// A column of the manifest to pass over, although it looks like one of ours. Repeat it for more
     #[arg(long, value_name = "NAME", requires = "manifest")]
     ignore_column: Vec<String>,
     /// Say what would be imported, renamed and skipped, and change nothing
@@ -69,6 +69,10 @@ pub(super) async fn import(config: Config, output: Output, arguments: Arguments)
     let printed = if output.json { print_json(&report) } else { print_ids(&report.files) };
     if !output.json {
         aside(summary(&done(&report), &report.renamed, &report.skipped));
+        report
+            .ignored_columns
+            .iter()
+            .for_each(|column| aside(format_args!("The column {column:?} was ignored.")));
         report.warnings.iter().for_each(|warning| aside(describe("check", warning)));
     }
     let lost_ids = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);

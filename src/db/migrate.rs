@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use uuid::Uuid;
 
-use super::{Connection, Db, Dialect, ReadTx, Value, params};
+use super::{Connection, Db, Dialect, ReadTx, Tx, Value, params};
 use crate::clock::Time;
+use crate::collation;
 use crate::error::{Code, Result};
 
 struct Migration {
@@ -73,6 +75,12 @@ const MIGRATIONS: &[Migration] = &[
         // An older cleanup would destroy what a legal hold covers.
         oldest_reader: 7,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0008_documents.sql"),
+        postgres: include_str!("../../migrations/postgres/0008_documents.sql"),
+        // An older server would take a version for a document.
+        oldest_reader: 8,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.
@@ -120,10 +128,30 @@ impl Db {
                     params![version, migration.oldest_reader, tx.now],
                 )?;
             }
+            if from < 8 {
+                fill_name_keys(tx)?;
+            }
             Ok(Migrated { from, to: from.max(LATEST) })
         })
         .await
     }
+}
+
+/// The part of migration 8 that SQL cannot do.
+fn fill_name_keys(tx: &Tx<'_>) -> Result<()> {
+    let mut after = Uuid::nil();
+    while let rows = tx.all::<(Uuid, String)>(
+        "SELECT id, name FROM entries WHERE id > ?1 ORDER BY id LIMIT 1000",
+        params![after],
+    )? && let Some((last, _)) = rows.last()
+    {
+        after = *last;
+        for (id, name) in &rows {
+            let sql = "UPDATE entries SET plain_name = ?2, natural_key = ?3 WHERE id = ?1";
+            tx.submit(sql, params![id, collation::plain(name), collation::natural_key(name)])?;
+        }
+    }
+    Ok(())
 }
 
 fn require_no_live_server(tx: &ReadTx<'_>, schema: i64) -> Result<()> {

@@ -18,6 +18,7 @@ use crate::clock::Time;
 use crate::error::{Code, Error, Result};
 use crate::files::{BATCH, ByteStream, Files, Readable};
 use crate::media::name::{Taken, portable};
+use crate::metadata::Metadata;
 use crate::turns::{Turns, Whose};
 
 const SEND_AT: usize = 128 * 1024;
@@ -47,6 +48,19 @@ pub(crate) struct Member {
     pub modified: Time,
     /// `None` for a folder.
     pub content: Option<Readable>,
+    pub details: Details,
+}
+
+/// What an export says of an entry, and a ZIP does not.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Details {
+    /// A folder's.
+    pub metadata: Metadata,
+    pub version: Option<u64>,
+    /// It is an earlier version of the document before it.
+    pub is_earlier: bool,
+    /// For such a version, if it is in the bin.
+    pub binned_at: Option<Time>,
 }
 
 /// The folders above the member at hand. Each has its path, and the names in it.

@@ -3,5 +3,5 @@
 mod archive;
 mod thumbnails;
 
-pub(crate) use self::archive::{Archive, Member, zip};
+pub(crate) use self::archive::{Archive, Details, Member, zip};
 pub(crate) use self::thumbnails::Thumbnails;

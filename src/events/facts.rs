@@ -48,6 +48,9 @@ pub(crate) struct EntryFacts {
     pub above: Vec<Uuid>,
     pub created_at: Time,
     pub updated_at: Time,
+    pub version: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version_of: Option<Uuid>,
 }
 
 /// Where the subject was before the change.
@@ -63,10 +66,9 @@ pub(crate) enum Previous {
         #[serde(default)]
         above: Vec<Uuid>,
     },
-    /// What a document held, and the entry that now holds that in the bin.
+    /// What a document held.
     Content {
         file: Uuid,
-        binned_as: Uuid,
     },
 }
 

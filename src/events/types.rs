@@ -24,6 +24,7 @@ text_enum! {
         EntryRestored = "entry.restored",
         EntryPurged = "entry.purged",
         AreaRemoved = "area.removed",
+        VersionBinned = "version.binned",
         ShareCreated = "share.created",
         ShareUpdated = "share.updated",
         ShareEnded = "share.ended",

@@ -72,8 +72,8 @@ enum Before {
     Field { name: Option<String>, field: String, position: i64 },
     /// Where an entry was.
     Folder { name: Option<String>, parent: Option<Uuid> },
-    /// The file that a document held, and the entry in the bin that now has it.
-    Content { file: Uuid, binned_as: Uuid },
+    /// The file that a document held.
+    Content { file: Uuid },
 }
 
 /// As it was then. Once it is erased or has expired, only `id` and `field` are left.
@@ -103,6 +103,11 @@ pub(crate) struct EventEntry {
     file: Option<EventFile>,
     created_at: Time,
     updated_at: Time,
+    /// Null for a folder.
+    version: Option<u64>,
+    /// For an earlier version in the bin: its document.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version_of: Option<Uuid>,
 }
 
 /// A tenant's name, and a subject's name and previous name.
@@ -173,14 +178,26 @@ impl EventView {
         });
         let Facts { revision, entry, previous, link, in_archive, key, share, hold, settings, tenant: erased } =
             facts;
-        let entry = entry.map(|EntryFacts { id, is_folder, parent, created_at, updated_at, .. }| {
-            let kind = if is_folder { "folder" } else { "document" };
-            EventEntry { id, kind, name, parent, file: file.clone(), created_at, updated_at }
-        });
+        let entry = entry.map(
+            |EntryFacts { id, is_folder, parent, created_at, updated_at, version, version_of, .. }| {
+                let kind = if is_folder { "folder" } else { "document" };
+                EventEntry {
+                    id,
+                    kind,
+                    name,
+                    parent,
+                    file: file.clone(),
+                    created_at,
+                    updated_at,
+                    version,
+                    version_of,
+                }
+            },
+        );
         let previous = previous.map(|previous| match previous {
             Previous::Field { field, position } => Before::Field { name: previous_name, field, position },
             Previous::Folder { parent, .. } => Before::Folder { name: previous_name, parent },
-            Previous::Content { file, binned_as } => Before::Content { file, binned_as },
+            Previous::Content { file } => Before::Content { file },
         });
         let details = Details { revision, position, previous, link, in_archive, key, share, hold, settings };
         Self { id, r#type: kind, time, tenant: tenant.or(erased), actor, holder, file, entry, details }

@@ -57,9 +57,11 @@ fn in_area(permit: &InScope, mut event: Stored) -> Option<Stored> {
             }
         },
         (_, false) => return None,
-        // Replaced content goes to the bin beside its document.
-        (previous, true) => event.facts.previous = previous.filter(|_| permit.covers_entry(&entry.above)),
+        (previous, true) => event.facts.previous = previous,
     }
+    // The document may have moved out of the scope since that version went to the bin.
+    entry.version_of =
+        entry.version_of.filter(|_| event.kind == EventType::VersionBinned || permit.covers_whole());
     entry.parent = permit.shown_parent(entry.parent, &entry.above);
     Some(event)
 }

@@ -15,6 +15,7 @@ use crate::areas::Area;
 use crate::error::{Code, Error, Result};
 use crate::files::IdempotencyKey;
 use crate::json;
+use crate::metadata::MetadataFilter;
 use crate::precondition::Precondition;
 use crate::records::Target;
 use crate::webhooks::Subscriber;
@@ -38,6 +39,12 @@ impl Segments {
     pub fn text(&self, name: &str) -> Result<String> {
         let segment = self.0.iter().find(|(known, _)| *known == name);
         segment.map(|(_, text)| text.to_owned()).ok_or_else(|| Error::internal("a route lacks a segment"))
+    }
+
+    pub fn number(&self, name: &str) -> Result<u64> {
+        self.text(name)?
+            .parse()
+            .map_err(|_| Code::NotFound.because("A version goes by its number, from 1.").at(name))
     }
 
     /// What is not an id names nothing, so it gets the same 404 as an id that nothing has.
@@ -111,6 +118,17 @@ extractor!(Area, |parts, app| {
     Ok(Self { caller: Caller::from_request_parts(parts, app).await?, name })
 });
 
+extractor!(MetadataFilter, |parts, _| Self::of(parts.uri.query().unwrap_or_default()));
+
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "only describes the parameters of a `MetadataFilter`")]
+pub(super) struct ByMetadata {
+    /// Only those whose metadata has this value at KEY, or in a list there, such as `metadata.status=approved`.
+    #[param(rename = "metadata.KEY")]
+    value: Option<String>,
+}
+
 extractor!(Precondition, |parts, _| super::conditions::read(&parts.headers));
 
 /// The `Idempotency-Key` header, with the request that it belongs to.
@@ -150,17 +168,19 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     }
 }
 
-/// A JSON body, whatever its `Content-Type` says. An empty one reads as `{}`.
-pub(super) struct JsonBody<T>(pub T);
+/// A JSON body, whatever its `Content-Type` says. An empty one reads as `{}`, and so do `null` and `""` where
+/// it is `OPTIONAL`, since some clients cannot send a POST without a body.
+pub(super) struct JsonBody<T, const OPTIONAL: bool = false>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
+impl<T: DeserializeOwned, const OPTIONAL: bool> FromRequest<App> for JsonBody<T, OPTIONAL> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let bytes = BodyReader::new(request, app.config.idle_timeout)?.collect(json::MAX_BYTES).await?;
         json::check_limits(&bytes)?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let value: Value = serde_json::from_slice(if text.is_empty() { b"{}" } else { text })
+        let is_empty = text.is_empty() || OPTIONAL && matches!(text.trim_ascii(), b"" | b"null" | br#""""#);
+        let value: Value = serde_json::from_slice(if is_empty { b"{}" } else { text })
             .map_err(|error| Code::Malformed.because(format!("The body is not valid JSON: {error}.")))?;
         if !value.is_object() {
             return Err(Code::Malformed.because("The body must be a JSON object."));

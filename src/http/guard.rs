@@ -39,9 +39,13 @@ async fn admit(app: App, tenant: String, request: Request, next: Next) -> Result
     let transfer =
         if is_free { None } else { app.limits.admit(&principal, &tenant, is_transfer, app.db.now())? };
 
+    let ignored = operation
+        .zip(request.uri().query().filter(|_| is_safe))
+        .and_then(|(known, query)| known.ignored_in(query));
     let mut request = operations::check(operation, request, app.config.idle_timeout).await?;
     request.extensions_mut().insert(principal);
-    let response = next.run(request).await;
+    let mut response = next.run(request).await;
+    response.headers_mut().extend(ignored.map(|names| (operations::IGNORED, names)));
     Ok(match transfer {
         // A download lasts until its last byte has been sent.
         Some(transfer) if is_safe => {

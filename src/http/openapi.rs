@@ -22,6 +22,10 @@ pub(super) fn complete(document: &OpenApi) -> Result<Value> {
     document["components"]["securitySchemes"] = json!({ "bearer": { "type": "http", "scheme": "bearer", "description": "The admin key, a tenant's key or a token." } });
     let schemas = document["components"]["schemas"].clone();
     spell_out_optional_parts(&mut document, &schemas);
+    // OpenAPI has no mark for a segment that may hold slashes.
+    let paths = document["paths"].as_object().into_iter().flatten();
+    document["paths"] =
+        paths.map(|(path, operations)| (path.replace("{*", "{"), operations.clone())).collect();
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             complete_operation(path, method, operation);
@@ -73,7 +77,7 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
             "RFC 9530, over the whole body: `sha-256=:BASE64:`.",
         ));
     }
-    let lists_files = ["Record", "Entry", "/File\""]
+    let lists_files = ["Record", "Entry", "Version", "/File\""]
         .iter()
         .any(|schema| operation["responses"].to_string().contains(schema));
     if method == "get" && lists_files && path.starts_with("/v1/tenants/") {

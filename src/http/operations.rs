@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{MatchedPath, Request};
-use axum::http::Method;
+use axum::http::{HeaderName, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::body::BodyReader;
 use crate::error::{Code, Result};
+use crate::{label, metadata};
+
+pub(super) const IGNORED: HeaderName = HeaderName::from_static("attache-ignored-parameters");
 
 pub(super) struct Operations(HashMap<String, Vec<Operation>>);
 
@@ -49,7 +52,25 @@ impl Operations {
     }
 
     pub fn of(&self, request: &Request) -> Option<&Operation> {
-        self.0.get(route(request))?.iter().find(|operation| operation.method == request.method().as_str())
+        let operations =
+            self.0.get(route(request)).or_else(|| self.0.get(&route(request).replace("{*", "{")))?;
+        let named = |method: &str| operations.iter().find(|operation| operation.method == method);
+        named(request.method().as_str()).or_else(|| named("GET").filter(|_| request.method() == Method::HEAD))
+    }
+}
+
+impl Operation {
+    /// The parameters of a read that it does not know. Its sender may have taken one of them for a filter.
+    pub fn ignored_in(&self, query: &str) -> Option<HeaderValue> {
+        const MOST: usize = 10;
+        let is_known = |name: &str| {
+            let declared = if name.starts_with(metadata::PREFIX) { "metadata.KEY" } else { name };
+            name == "link" || self.parameters.iter().any(|known| known == declared)
+        };
+        let unknown = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| !is_known(name)).take(MOST);
+        let names: Vec<_> =
+            unknown.map(|(name, _)| label::encode(&format!("{name:.40}")).to_string()).collect();
+        HeaderValue::try_from(names.join(", ")).ok().filter(|_| !names.is_empty())
     }
 }
 

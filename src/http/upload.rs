@@ -19,12 +19,26 @@ use crate::error::{Code, Error, Result};
 use crate::files::{Announced, Chunks, Incoming, Intake, Sent};
 use crate::ingest::{Source, SourcedFile};
 use crate::media::FileName;
+use crate::metadata::{self, Metadata};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Named {
     /// The file's name, when the body is the file. Not with a form.
     pub name: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Annotated {
+    /// A JSON object for each file. On a copy or a replace, it is a JSON Merge Patch to what is there.
+    metadata: Option<String>,
+}
+
+impl Annotated {
+    pub fn patch(&self) -> Result<Option<Value>> {
+        self.metadata.as_deref().map(metadata::parse_patch).transpose()
+    }
 }
 
 /// A file's bytes.
@@ -45,18 +59,22 @@ impl FromRequest<App> for Sent {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
+        let patch = Query::<Annotated>::from_request_parts(&mut parts, app).await?.0.patch()?;
+        let metadata = vec![Metadata::default().patched(patch.as_ref())?];
         let content_type = header_text(&parts.headers, "Content-Type")?.unwrap_or_default().to_owned();
         let promised = whole_size(&parts.headers)?;
         let body = BodyReader::new(Request::from_parts(parts, body), app.config.idle_timeout)?;
         if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {
-            return Ok(Self::new(Whole { body, name: Some(name), promised, received: 0 }));
+            return Ok(
+                Self::new(Whole { body, name: Some(name), promised, received: 0 }).with_metadata(metadata)
+            );
         }
         if name.is_some() {
             return Err(Code::Malformed
                 .because("A form names its own files. Send a form or `?name=`, not both.")
                 .at("name"));
         }
-        Ok(Self::new(Form::new(body, &content_type)?))
+        Ok(Self::new(Form::new(body, &content_type)?).with_metadata(metadata))
     }
 }
 
@@ -72,14 +90,14 @@ pub(super) struct FromSource {
 /// For a route that also takes `?upload=` and `?copy=`.
 pub(super) enum SentOrSourced {
     Sent(Sent),
-    Sourced(SourcedFile, Value),
+    Sourced(Box<SourcedFile>, Value),
 }
 
 impl SentOrSourced {
     pub fn incoming(self, app: &App, caller: &Caller) -> Box<dyn Incoming> {
         match self {
             Self::Sent(sent) => Box::new(sent),
-            Self::Sourced(file, summary) => Box::new(app.ingest.sources(caller, vec![file], summary)),
+            Self::Sourced(file, summary) => Box::new(app.ingest.sources(caller, vec![*file], summary)),
         }
     }
 }
@@ -91,6 +109,7 @@ impl FromRequest<App> for SentOrSourced {
         let (mut parts, body) = request.into_parts();
         let Query(FromSource { upload, copy }) = Query::from_request_parts(&mut parts, app).await?;
         let Query(Named { name }) = Query::from_request_parts(&mut parts, app).await?;
+        let metadata = Query::<Annotated>::from_request_parts(&mut parts, app).await?.0.patch()?;
         let request = Request::from_parts(parts, body);
         let (source, part, summary) = match (upload, copy) {
             (Some(id), _) => (Source::Upload(id), "upload", json!({ "Upload": id })),
@@ -105,7 +124,7 @@ impl FromRequest<App> for SentOrSourced {
                 .because("Send a body or name one file, by `?upload=` or `?copy=`, but not both."));
         }
         let name = name.as_deref().map(FileName::uploaded).transpose()?;
-        Ok(Self::Sourced(SourcedFile { source, name, part: part.to_owned() }, summary))
+        Ok(Self::Sourced(SourcedFile { source, name, part: part.to_owned(), metadata }.into(), summary))
     }
 }
 

@@ -27,6 +27,8 @@ pub(crate) enum Source {
     /// Without an owner, from whichever holds the file or held it.
     Copy(Uuid, Option<Owner>),
     Url(BackEnd, Url),
+    /// One that its holder has found for the caller, and of which that limits the number.
+    Opened(Box<Readable>),
 }
 
 #[derive(Clone)]
@@ -36,6 +38,14 @@ pub(crate) struct SourcedFile {
     pub name: Option<FileName>,
     /// The field that it is for, or the parameter that names it.
     pub part: String,
+    /// A patch to the source's own.
+    pub metadata: Option<Value>,
+}
+
+impl SourcedFile {
+    pub fn copy_of(file: Readable, part: &str) -> Self {
+        Self { source: Source::Opened(file.into()), name: None, part: part.to_owned(), metadata: None }
+    }
 }
 
 #[derive(Clone)]
@@ -71,6 +81,7 @@ impl Ingest {
                 Found::Here(self.files.copyable(tx, &permit, id)?)
             }
             Source::Url(proof, url) => Found::At(proof, url),
+            Source::Opened(file) => Found::Here(*file),
         })
     }
 
@@ -119,9 +130,10 @@ impl Sources {
 impl Incoming for Sources {
     async fn receive(&mut self, batch: &Batch, slots: &mut dyn Slots) -> Result<Vec<File>> {
         let (found, ingest) = (self.find_all().await?, &self.ingest);
-        batch.check_count(found.len())?;
+        let opened = self.wanted.iter().filter(|it| matches!(it.source, Source::Opened(_))).count();
+        batch.check_count(found.len() - opened)?;
         let (mut work, mut to_copy) = (Vec::new(), 0);
-        for (index, (source, SourcedFile { name, part, .. })) in
+        for (index, (source, SourcedFile { name, part, metadata, .. })) in
             found.into_iter().zip(self.wanted.clone()).enumerate()
         {
             let slot = slots.admit(Some(&part))?;
@@ -131,13 +143,17 @@ impl Incoming for Sources {
             }
             work.push(async move {
                 let file = ingest.store(batch, source, name, &slot).await;
+                let file = file.and_then(|file| {
+                    Ok(File { metadata: file.metadata.patched(metadata.as_ref())?, ..file })
+                });
                 file.map(|file| (index, file)).map_err(|error| slot.add_field_to(error))
             });
         }
 
-        // It grows with the bytes, so that a large upload can always be saved.
-        let seconds =
-            batch.settings().integer(&SAVE_DEADLINE_SECONDS) + files::time_to_copy(to_copy).as_secs();
+        // It grows with the work, so that a large upload can always be saved and a large folder copied.
+        let seconds = batch.settings().integer(&SAVE_DEADLINE_SECONDS)
+            + files::time_to_copy(to_copy).as_secs()
+            + opened as u64 / 4;
         let at_once = batch.settings().integer(&SAVE_CONCURRENCY) as usize;
         let stored = side_by_side(stream::iter(work).buffer_unordered(at_once).try_collect::<Vec<_>>());
         let mut stored = tokio::time::timeout(Duration::from_secs(seconds), stored).await.map_err(|_| {

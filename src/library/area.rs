@@ -67,7 +67,7 @@ pub struct Entries {
 impl Area {
     /// Makes a folder. A name that is taken is `name_taken`.
     pub async fn create_folder(&self, parent: Option<Uuid>, name: &str) -> Result<Entry, Error> {
-        let folder = NewFolder { name: name.to_owned(), parent };
+        let folder = NewFolder { name: name.to_owned(), parent, metadata: None };
         self.run(Intent::Write, |app, area| async move {
             app.areas.create_folder(area, folder).await.map(Entry::of)
         })
@@ -114,7 +114,7 @@ impl Area {
     /// Brings an entry back to its folder, or to the root if that has gone.
     pub async fn restore(&self, entry: Uuid) -> Result<Entry, Error> {
         self.run(Intent::Write, move |app, area| async move {
-            Ok(Entry::of(app.areas.restore(area, entry).await?.entry))
+            Ok(Entry::of(app.areas.restore(area, entry, None).await?.entry))
         })
         .await
     }

@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use super::record::Record;
 use super::{Records, Target};
 use crate::access::to;
-use crate::delivery::{Archive, Member};
+use crate::delivery::{Archive, Details, Member};
 use crate::error::Result;
 use crate::files::Readable;
 
@@ -16,8 +16,9 @@ impl Records {
         let mut members = Vec::new();
         for (field, files) in record.fields.into_iter().filter(|(field, _)| permit.covers_field(field)) {
             let newest = files.iter().map(|file| file.created_at).max();
-            members
-                .extend(newest.map(|modified| Ok(Member { depth: 0, name: field, modified, content: None })));
+            members.extend(newest.map(|modified| {
+                Ok(Member { depth: 0, name: field, modified, content: None, details: Details::default() })
+            }));
             for file in files {
                 let (name, modified) = (file.name.clone(), file.created_at);
                 members.push(Ok(Member {
@@ -25,6 +26,7 @@ impl Records {
                     name,
                     modified,
                     content: Some(Readable::new(&permit, file)?),
+                    details: Details::default(),
                 }));
             }
         }

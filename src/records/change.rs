@@ -1,5 +1,7 @@
-//! Renaming and removing what a record holds.
+//! Changing and removing what a record holds.
 
+use serde::Deserialize;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::edit::Edit;
@@ -7,23 +9,44 @@ use super::read::{as_known_to, view_file};
 use super::{Records, Target};
 use crate::access::{Permit, to};
 use crate::db::Tx;
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 use crate::files::{self, Earlier, Erased, FileView, Released};
 use crate::media::FileName;
+use crate::metadata::Metadata;
 use crate::tenants;
 
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = Rename)]
+pub(crate) struct FileChange {
+    pub name: Option<String>,
+    /// A JSON Merge Patch. `null` empties it.
+    #[serde(default, deserialize_with = "crate::json::even_if_null")]
+    #[schema(value_type = Option<Metadata>)]
+    pub metadata: Option<serde_json::Value>,
+}
+
 impl Records {
-    pub async fn rename(&self, target: Target, id: Uuid, name: &str) -> Result<FileView> {
-        let (permit, name) = (target.permit::<to::Write>()?, FileName::typed(name)?);
-        let rename = move |tx: &Tx<'_>| {
+    pub async fn change_file(
+        &self,
+        target: Target,
+        id: Uuid,
+        FileChange { name, metadata }: FileChange,
+    ) -> Result<FileView> {
+        let (permit, name) =
+            (target.permit::<to::Write>()?, name.as_deref().map(FileName::typed).transpose()?);
+        if name.is_none() && metadata.is_none() {
+            return Err(Code::Malformed.because("Send `name`, `metadata` or both."));
+        }
+        let change = move |tx: &Tx<'_>| {
             tenants::write_in(tx, permit.tenant())?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
-            let file = record.update(id, Some(name.clone()), None)?;
+            let file = record.update(id, name.clone(), metadata.as_ref(), None)?;
             record.touch()?;
-            Ok(view_file(&permit, &as_known_to(&permit, file, Some(name.as_str()), tx.now)))
+            Ok(view_file(&permit, &as_known_to(&permit, file, name.as_ref().map(FileName::as_str), tx.now)))
         };
-        self.db.write(rename).await
+        self.db.write(change).await
     }
 
     /// Touches no bytes, so it works while the store is down.

@@ -74,17 +74,24 @@ impl<'a> Edit<'a> {
         Ok(())
     }
 
-    /// Gives a file that it holds a name, a place, or both. What stays the same is no event.
-    pub fn update(&self, id: Uuid, name: Option<FileName>, place: Option<(&str, i64)>) -> Result<File> {
+    /// Gives a file that it holds a name, a patch to its metadata, or a place. What stays the same is no event.
+    pub fn update(
+        &self,
+        id: Uuid,
+        name: Option<FileName>,
+        patch: Option<&serde_json::Value>,
+        place: Option<(&str, i64)>,
+    ) -> Result<File> {
         let (old_field, old) = self.file(self.permit, id)?;
         let (old_place, mut file) = ((old_field, self.position_of(old)), old.clone());
         let (field, position) = place.unwrap_or(old_place);
         name.map(|name| files::rename(self.tx, self.proof, &mut file, name)).transpose()?;
+        let is_annotated = files::annotate(self.tx, self.proof, &mut file, old.metadata.patched(patch)?)?;
         if (field, position) != old_place {
             let sql = "UPDATE record_files SET field = ?2, position = ?3 WHERE file_id = ?1";
             self.tx.submit(sql, params![id, field, position])?;
             files::move_to_field(self.tx, self.proof, &file, field)?;
-        } else if file.name == old.name {
+        } else if file.name == old.name && !is_annotated {
             return Ok(file);
         }
         let mut event = Event { previous_name: Some(&old.name), ..about(&file, field, position) };

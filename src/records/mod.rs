@@ -13,6 +13,7 @@ mod sources;
 pub(crate) mod types;
 
 pub(crate) use self::attach::DEFAULT_FIELD;
+pub(crate) use self::change::FileChange;
 pub(crate) use self::holder::RecordHolder;
 pub(crate) use self::list::{RecordFilter, TypeInUse};
 pub(crate) use self::read::RecordView;

@@ -154,7 +154,7 @@ impl Save {
                 {
                     position = position.max(record.position_of(file));
                 }
-                record.update(id, item.name()?, Some((field, position)))?;
+                record.update(id, item.name()?, item.metadata.as_ref(), Some((field, position)))?;
             }
         }
         files::attach(tx, permit, &files::ids(new), "saved")?;

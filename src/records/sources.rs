@@ -9,6 +9,7 @@ use crate::access::Owner;
 use crate::error::{Code, Error, Result};
 use crate::ingest::{Source, SourcedFile};
 use crate::media::FileName;
+use crate::metadata::Metadata;
 
 /// Has exactly one of `keep`, `upload`, `copy` and `url`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -27,6 +28,14 @@ pub(super) struct Item {
     url: Option<String>,
     /// By default the source's own.
     name: Option<String>,
+    /// A JSON Merge Patch to the file's metadata.
+    #[serde(
+        default,
+        deserialize_with = "crate::json::even_if_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(value_type = Option<Metadata>)]
+    pub metadata: Option<serde_json::Value>,
 }
 
 impl Item {
@@ -37,6 +46,7 @@ impl Item {
     /// `None` for a file that is kept.
     pub fn new_file(&self, target: &Target, field: &str) -> Result<Option<SourcedFile>> {
         let (caller, name) = (&target.caller, self.name()?);
+        Metadata::default().patched(self.metadata.as_ref())?;
         let source = match (self.keep, self.upload, self.copy, &self.url, &self.from) {
             (Some(_), None, None, None, None) => return Ok(None),
             (None, Some(upload), None, None, None) => Source::Upload(upload),
@@ -58,7 +68,7 @@ impl Item {
                     .because("Each item has exactly one of `keep`, `upload`, `copy` and `url`. `from` goes with `copy`."));
             }
         };
-        Ok(Some(SourcedFile { source, name, part: field.to_owned() }))
+        Ok(Some(SourcedFile { source, name, part: field.to_owned(), metadata: self.metadata.clone() }))
     }
 }
 

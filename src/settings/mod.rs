@@ -125,6 +125,13 @@ pub(crate) struct Group {
 }
 
 impl Group {
+    /// The tenants that go by the value of `owner`, a tenant or the deployment, which has `settings`.
+    pub fn following(tx: &ReadTx<'_>, owner: Uuid, settings: &Settings, setting: &Setting) -> Result<Self> {
+        let everyone = if owner == DEPLOYMENT { groups(tx, setting)?.pop() } else { None };
+        let (tenants, others) = everyone.map_or((vec![owner], false), |rest| (rest.tenants, true));
+        Ok(Self { value: settings.integer(setting), tenants, others })
+    }
+
     /// What to put between a tenant column and `rarray(…)` of `tenants`.
     pub fn operator(&self) -> &'static str {
         if self.others { "NOT IN" } else { "IN" }
@@ -182,8 +189,7 @@ pub(crate) struct SettingView {
 pub(crate) struct Registry(pub Vec<&'static Setting>);
 
 impl Registry {
-    pub fn render(&self, tx: &ReadTx<'_>, tenant: Uuid) -> Result<Vec<SettingView>> {
-        let settings = Settings::load(tx, tenant)?;
+    pub fn render(&self, settings: &Settings, tenant: Uuid) -> Vec<SettingView> {
         let view = |setting: &&Setting| {
             let (r#type, min, max) = match setting.kind {
                 Kind::Integer { min, max, .. } => ("integer", Some(min), Some(max)),
@@ -204,18 +210,37 @@ impl Registry {
                 help,
             }
         };
-        Ok(self.0.iter().filter(|setting| setting.per_tenant || tenant == DEPLOYMENT).map(view).collect())
+        self.0.iter().filter(|setting| setting.per_tenant || tenant == DEPLOYMENT).map(view).collect()
     }
 
-    /// Checks only the keys present. One refusal rolls the transaction back, so it is all or none.
+    /// The settings as they would be. It checks only the keys present, and changes nothing.
+    pub fn try_out(&self, tx: &ReadTx<'_>, tenant: Uuid, changes: &Map<String, Value>) -> Result<Settings> {
+        let mut settings = Settings::load(tx, tenant)?;
+        for (key, value) in changes {
+            self.check(tenant, key, value).map_err(|error| error.at(key))?;
+            settings.own.insert(key.clone(), value.clone());
+        }
+        settings.own.retain(|_, value| !value.is_null());
+        Ok(settings)
+    }
+
+    /// All or none.
     pub fn apply(&self, tx: &Tx<'_>, tenant: Uuid, changes: &Map<String, Value>) -> Result<()> {
         tx.lock(&format!("settings/{tenant}"))?;
-        changes.iter().try_for_each(|(key, value)| {
-            self.apply_one(tx, tenant, key, value).map_err(|error| error.at(key))
-        })
+        self.try_out(tx, tenant, changes)?;
+        for (key, value) in changes {
+            tx.submit("DELETE FROM settings WHERE tenant_id = ?1 AND key = ?2", params![tenant, key])?;
+            if !value.is_null() {
+                tx.submit(
+                    "INSERT INTO settings (tenant_id, key, value) VALUES (?1, ?2, ?3)",
+                    params![tenant, key, value.to_string()],
+                )?;
+            }
+        }
+        Ok(())
     }
 
-    fn apply_one(&self, tx: &Tx<'_>, tenant: Uuid, key: &str, value: &Value) -> Result<()> {
+    fn check(&self, tenant: Uuid, key: &str, value: &Value) -> Result<()> {
         let setting = self.0.iter().find(|setting| setting.key == key).ok_or_else(|| {
             Code::Malformed.because(format!("There is no setting `{key}`. GET lists the ones there are."))
         })?;
@@ -223,13 +248,7 @@ impl Registry {
             return Err(Code::InvalidValue
                 .because(format!("`{key}` is for the whole deployment. Set it at /v1/settings.")));
         }
-        tx.execute("DELETE FROM settings WHERE tenant_id = ?1 AND key = ?2", params![tenant, key])?;
-        if !value.is_null() {
-            setting.check(value)?;
-            let insert = "INSERT INTO settings (tenant_id, key, value) VALUES (?1, ?2, ?3)";
-            tx.execute(insert, params![tenant, key, value.to_string()])?;
-        }
-        Ok(())
+        if value.is_null() { Ok(()) } else { setting.check(value) }
     }
 }
 

@@ -6,7 +6,7 @@ use super::model::Item;
 use super::operation::{Change, Holder, Number, Operation, Position, Source};
 use super::world::World;
 
-pub const KINDS: u8 = 26;
+pub const KINDS: u8 = 31;
 /// A holder that has this many items only loses some, so that looking at it stays cheap.
 const CROWDED: usize = 8;
 
@@ -42,11 +42,15 @@ impl World {
                 .map(|(number, _)| *number)
                 .collect()
         };
-        let live =
-            |wanted: &dyn Fn(&Item) -> bool| those(&|number, item| model.is_live(number) && wanted(item));
+        let live = |wanted: &dyn Fn(&Item) -> bool| {
+            those(&|number, item| model.is_live(number) && !item.is_kept_version() && wanted(item))
+        };
         let item = rng.choice(live(&|item| item.holder == holder));
         let file = rng.choice(live(&|item| item.holder == holder && item.content.is_some()));
         let binned = rng.choice(those(&|_, item| item.holder == holder && item.binned_on.is_some()));
+        let version = rng.choice(those(&|_, item| {
+            item.holder == holder && item.version_of.is_some_and(|it| model.is_live(it))
+        }));
         let field = rng.choice(["photos", "resume"])?;
         let position = match rng.choice(live(&|item| item.holder == holder && item.content.is_none())) {
             _ if !area => Position::Field(field),
@@ -81,7 +85,7 @@ impl World {
                 let outside = |item: &Number| !matches!(position, Position::In(to) if model.lineage(to).any(|it| it == *item));
                 Change::Move { item: item.filter(outside)?, position }
             }
-            9 if room && area => Change::Replace { item: file?, new },
+            9 | 30 if room && area => Change::Replace { item: file?, new },
             10 if area => Change::Bin { item: item? },
             // A replaced content would come back under another name, which is the areas' own test's concern.
             11 => Change::Restore { item: binned.filter(|it| model.items[it].version_of.is_none())? },
@@ -101,6 +105,22 @@ impl World {
             23 => Change::Reconcile,
             24 if item.is_some() && rng.bool() => Change::Hold(true),
             25 if self.holds.contains_key(&holder) => Change::Hold(false),
+            26 if room => {
+                let Item { version: number, content, version_of, .. } = model.items[&version?];
+                Change::RestoreVersion { document: version_of?, number, content: content?, new }
+            }
+            27 => Change::BinVersion { document: model.items[&version?].version_of?, version: version? },
+            28 | 29 if area => {
+                let kind = rng.choice([8, 10, 11, 14])?;
+                let mut changes: Vec<_> =
+                    (0..4).filter_map(|_| self.change(rng, holder, kind, new)).collect();
+                let place = |change: &Change| {
+                    if let Change::Move { position, .. } = change { Some(*position) } else { None }
+                };
+                let first = place(changes.first()?);
+                changes.retain(|change| place(change) == first);
+                Change::Batch(changes)
+            }
             _ => return None,
         })
     }

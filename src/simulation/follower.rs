@@ -14,6 +14,7 @@ pub struct Known {
     pub name: String,
     pub hash: Option<String>,
     pub is_binned: bool,
+    pub version: Option<u64>,
 }
 
 #[derive(Default)]
@@ -51,25 +52,22 @@ impl Follower {
             return self.holders.retain(|(other, _), _| *other != tenant);
         }
         let held = self.holders.entry((tenant, text(&event["holder"]))).or_default();
-        let (item, within) = if kind.starts_with("entry.") { ("entry", "parent") } else { ("file", "field") };
+        let (item, within) = if event["entry"].is_object() { ("entry", "parent") } else { ("file", "field") };
         let now = Known {
             within: text(&event[item][within]),
             position: event["position"].as_i64().unwrap_or_default(),
             id: text(&event[item]["id"]),
             name: text(&event[item]["name"]),
             hash: event["file"]["blake3"].as_str().map(str::to_owned),
-            is_binned: kind == "entry.binned",
+            is_binned: kind.ends_with(".binned"),
+            version: event["entry"]["version"].as_u64(),
         };
         match kind.as_str() {
-            "file.attached" | "entry.created" => {
+            "file.attached" | "entry.created" | "version.binned" => {
                 assert_eq!(held.insert(now.id.clone(), now), None, "it was there already: {event}");
             }
             "file.updated" | "entry.updated" | "entry.binned" | "entry.restored" | "entry.replaced" => {
-                let old =
-                    held.insert(now.id.clone(), now).unwrap_or_else(|| panic!("never heard of: {event}"));
-                if let Some(id) = event["previous"]["binned_as"].as_str() {
-                    held.insert(id.to_owned(), Known { id: id.to_owned(), is_binned: true, ..old });
-                }
+                assert!(held.insert(now.id.clone(), now).is_some(), "never heard of: {event}");
             }
             "file.detached" => assert!(held.remove(&now.id).is_some(), "never heard of: {event}"),
             "entry.purged" => {

@@ -34,7 +34,7 @@ impl World {
         for (holder, files) in &mut self.holds {
             let present =
                 self.model.items.iter().filter(|(_, item)| item.holder == *holder && item.content.is_some());
-            files.extend(present.map(|(number, _)| self.ids[number].file.clone()));
+            files.extend(present.filter_map(|(number, _)| Some(self.ids.get(number)?.file.clone())));
             files.extend(self.unheld.iter().filter(|it| it.from == Some(*holder)).map(|it| it.id.clone()));
         }
     }

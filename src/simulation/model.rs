@@ -14,13 +14,18 @@ pub struct Item {
     /// `None` for a folder.
     pub content: Option<Number>,
     pub binned_on: Option<u32>,
-    /// For a replaced content, the document that had it.
+    pub version: u64,
+    /// For a replaced content, the document that had it. Until it is binned, it lies in that.
     pub version_of: Option<Number>,
 }
 
 impl Item {
     pub fn new(holder: Holder, position: Position, name: Number, content: Option<Number>) -> Self {
-        Self { holder, position, name, content, binned_on: None, version_of: None }
+        Self { holder, position, name, content, binned_on: None, version: 1, version_of: None }
+    }
+
+    pub fn is_kept_version(&self) -> bool {
+        self.version_of.is_some() && self.binned_on.is_none()
     }
 }
 
@@ -35,10 +40,11 @@ pub fn hash(content: Number) -> String {
 /// One thing as a caller sees it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sight {
-    /// A field, a folder, `root`, `bin` or `data`.
+    /// A field, a folder, `root`, `bin`, `versions` or `data`.
     pub within: String,
     pub name: String,
     pub hash: Option<String>,
+    pub version: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -46,6 +52,7 @@ pub struct Model {
     pub items: BTreeMap<Number, Item>,
     data: BTreeMap<Holder, Number>,
     pub day: u32,
+    pub versions_kept: usize,
 }
 
 impl Model {
@@ -54,8 +61,12 @@ impl Model {
             within: "data".into(),
             name: it.to_string(),
             hash: None,
+            version: None,
         });
-        self.items.values().filter(|item| item.holder == holder).map(sight).chain(data).collect()
+        let is_seen = |(number, item): &(&Number, &Item)| {
+            item.holder == holder && (!item.is_kept_version() || self.is_live(**number))
+        };
+        self.items.iter().filter(is_seen).map(|(_, item)| sight(item)).chain(data).collect()
     }
 
     /// The item and the folders above it, up to the root or to what was binned.
@@ -91,13 +102,9 @@ impl Model {
             }
             Change::Rename { item, name } => self.edit(item, |item| item.name = name),
             Change::Move { item, position } => self.edit(item, |item| item.position = position),
-            Change::Replace { item, new } => {
-                let old = self.items.get(&item).cloned();
-                self.items.extend(
-                    old.map(|old| (new, Item { binned_on: Some(day), version_of: Some(item), ..old })),
-                );
-                self.edit(item, |item| item.content = Some(new));
-            }
+            Change::Replace { item, new } => self.replace(item, new, new),
+            Change::RestoreVersion { document, new, content, .. } => self.replace(document, new, content),
+            Change::BinVersion { version, .. } => self.bin_version(version),
             Change::Bin { item } => self.edit(item, |item| item.binned_on = Some(day)),
             Change::Restore { item } => {
                 let orphan = self
@@ -109,6 +116,7 @@ impl Model {
                     item.position = if orphan { Position::Root } else { item.position };
                 });
             }
+            Change::Batch(ref changes) => self.apply_batch(holder, changes),
             Change::Delete { item, permanent } | Change::Purge { item, permanent } => {
                 let gone = self.remove_trees(|number, _| number == item);
                 self.remove(|_, item| {
@@ -128,6 +136,44 @@ impl Model {
             | Change::Cleanup
             | Change::Reconcile => {}
         }
+    }
+
+    /// The old content gets the number `new`.
+    fn replace(&mut self, document: Number, new: Number, content: Number) {
+        let Some(old) = self.items.get(&document).cloned() else { return };
+        self.items.insert(new, Item { position: Position::In(document), version_of: Some(document), ..old });
+        self.edit(document, |item| (item.content, item.version) = (Some(content), item.version + 1));
+        let kept =
+            self.items.iter().filter(|(_, item)| item.is_kept_version() && item.version_of == Some(document));
+        let kept: BTreeMap<_, _> = kept.map(|(number, item)| (item.version, *number)).collect();
+        kept.into_values().rev().skip(self.versions_kept).for_each(|version| self.bin_version(version));
+    }
+
+    fn bin_version(&mut self, version: Number) {
+        let document = self
+            .items
+            .get(&version)
+            .filter(|it| it.is_kept_version())
+            .and_then(|it| self.items.get(&it.version_of?));
+        let Some((position, day)) = document.map(|it| (it.position, self.day)) else { return };
+        self.edit(version, |item| (item.position, item.binned_on) = (position, Some(day)));
+    }
+
+    /// What lies in a folder that is named too goes with that, and folders come back from the top down.
+    fn apply_batch(&mut self, holder: Holder, changes: &[Change]) {
+        let named: Vec<_> = changes.iter().map(Change::batched_item).collect();
+        let depth = |item| {
+            let up = |it: &Number| {
+                if let Position::In(up) = self.items.get(it)?.position { Some(up) } else { None }
+            };
+            std::iter::successors(Some(item), up).count()
+        };
+        let mut tops: Vec<_> = changes
+            .iter()
+            .filter(|it| !self.lineage(it.batched_item()).skip(1).any(|up| named.contains(&up)))
+            .collect();
+        tops.sort_by_key(|change| depth(change.batched_item()));
+        tops.into_iter().for_each(|change| self.apply(holder, change));
     }
 
     fn add_from(&mut self, holder: Holder, position: Position, new: Number, source: &Source) {
@@ -160,9 +206,15 @@ impl Model {
 pub fn sight(item: &Item) -> Sight {
     let within = match item.position {
         _ if item.binned_on.is_some() => "bin".into(),
+        _ if item.is_kept_version() => "versions".into(),
         Position::Field(field) => field.into(),
         Position::Root => "root".into(),
         Position::In(folder) => folder.to_string(),
     };
-    Sight { within, name: item.name.to_string(), hash: item.content.map(hash) }
+    Sight {
+        within,
+        name: item.name.to_string(),
+        hash: item.content.map(hash),
+        version: (item.holder.is_area() && item.content.is_some()).then_some(item.version),
+    }
 }

@@ -32,7 +32,7 @@ impl Process {
         let record = self.get(&holder.url()).await.json();
         if let Some(number) = record["data"]["number"].as_u64() {
             seen.insert(
-                Sight { within: "data".into(), name: number.to_string(), hash: None },
+                Sight { within: "data".into(), name: number.to_string(), hash: None, version: None },
                 Ids::default(),
             );
         }
@@ -49,6 +49,17 @@ impl Process {
         while let Some((name, id)) = folders.pop() {
             for entry in self.get(&format!("{list}?parent={id}")).await.json()["items"].as_array().unwrap() {
                 self.note(&name, entry, &entry["file"], seen).await;
+                if top == "root" && entry["version"].as_u64() > Some(1) {
+                    let versions = self.get(&format!("{list}/{}/versions", text(&entry["id"]))).await.json();
+                    for kept in versions["items"].as_array().unwrap()[1..]
+                        .iter()
+                        .filter(|it| it["binned_at"].is_null())
+                    {
+                        let item =
+                            serde_json::json!({ "name": kept["file"]["name"], "version": kept["number"] });
+                        self.note("versions", &item, &kept["file"], seen).await;
+                    }
+                }
                 folders
                     .extend((entry["kind"] == "folder").then(|| (text(&entry["name"]), text(&entry["id"]))));
             }
@@ -61,7 +72,12 @@ impl Process {
             let answer = self.get(url).await;
             assert_eq!(Some(blake3::hash(&answer.body).to_string()), hash, "{item} is served as {answer:?}");
         }
-        let sight = Sight { within: within.to_owned(), name: text(&item["name"]), hash };
+        let sight = Sight {
+            within: within.to_owned(),
+            name: text(&item["name"]),
+            hash,
+            version: item["version"].as_u64(),
+        };
         let twin = seen.insert(sight, Ids { own: text(&item["id"]), file: text(&file["id"]) });
         assert!(twin.is_none(), "{item} is there twice");
     }
@@ -75,7 +91,7 @@ impl World {
         while self.follower.take(&page(&self.follower.cursor.clone()).await) {}
     }
 
-    /// A record's data is in no event.
+    /// A record's data is in no event, and a version is an entry only once it is in the bin.
     pub fn assert_the_feed_has_told(&self, holder: Holder, seen: &Seen) {
         let url = holder.url();
         let (tenant, holder) = url.trim_start_matches("/v1/tenants/").split_once('/').unwrap();
@@ -87,11 +103,19 @@ impl World {
                 None if item.within.is_empty() => "root",
                 None => &item.within,
             };
-            (Sight { within: within.to_owned(), name: item.name.clone(), hash: item.hash.clone() }, &item.id)
+            (
+                Sight {
+                    within: within.to_owned(),
+                    name: item.name.clone(),
+                    hash: item.hash.clone(),
+                    version: item.version,
+                },
+                &item.id,
+            )
         });
         let listed = seen
             .iter()
-            .filter(|(sight, _)| sight.within != "data")
+            .filter(|(sight, _)| !matches!(&*sight.within, "data" | "versions"))
             .map(|(sight, ids)| (sight.clone(), &ids.own));
         assert_eq!(BTreeMap::from_iter(told), BTreeMap::from_iter(listed), "the feed of {url}");
     }

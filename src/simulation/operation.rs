@@ -86,6 +86,18 @@ pub enum Change {
         item: Number,
         new: Number,
     },
+    RestoreVersion {
+        document: Number,
+        number: u64,
+        content: Number,
+        new: Number,
+    },
+    BinVersion {
+        document: Number,
+        version: Number,
+    },
+    /// Moves to one position, binnings, restores or purges.
+    Batch(Vec<Change>),
     Bin {
         item: Number,
     },
@@ -121,6 +133,18 @@ pub enum Change {
     Cleanup,
     PurgeBins,
     Reconcile,
+}
+
+impl Change {
+    pub fn batched_item(&self) -> Number {
+        match *self {
+            Self::Move { item, .. }
+            | Self::Bin { item }
+            | Self::Restore { item }
+            | Self::Purge { item, .. } => item,
+            _ => unreachable!("{self:?} is in no batch"),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -78,6 +78,23 @@ impl World {
                 (format!("PATCH {}", url(item)), json!({ "parent": parent(position) }).to_string())
             }
             Change::Replace { item, new } => (format!("PUT {}/content", url(item)), bytes(*new)),
+            Change::RestoreVersion { document, number, .. } => {
+                (format!("POST {}/versions/{number}/restore", url(document)), String::new())
+            }
+            Change::BinVersion { document, version } => (
+                format!("DELETE {}/versions/{}", url(document), self.model.items[version].version),
+                String::new(),
+            ),
+            Change::Batch(changes) => {
+                let mut batch = match &changes[0] {
+                    Change::Move { position, .. } => json!({ "action": "move", "parent": parent(position) }),
+                    Change::Bin { .. } => json!({ "action": "bin" }),
+                    Change::Restore { .. } => json!({ "action": "restore" }),
+                    _ => json!({ "action": "purge" }),
+                };
+                batch["entries"] = changes.iter().map(|change| json!(id(&change.batched_item()))).collect();
+                (format!("POST {base}/batch"), batch.to_string())
+            }
             Change::Bin { item } => (format!("DELETE {}", url(item)), String::new()),
             Change::Restore { item } => (format!("POST {base}/bin/{}/restore", id(item)), String::new()),
             Change::Delete { item, permanent } => {
@@ -100,7 +117,12 @@ impl World {
             Change::Read { item } => {
                 let answer = self.process.get(&format!("{}/content", url(item))).await;
                 // A replacement beside it brings a content with a higher number than any in the model.
-                let known = self.model.items[item].content.into_iter().chain(self.numbers - 6..=self.numbers);
+                let own = self
+                    .model
+                    .items
+                    .iter()
+                    .filter(|(number, it)| *number == item || it.version_of == Some(*item));
+                let known = own.filter_map(|(_, it)| it.content).chain(self.numbers - 6..=self.numbers);
                 assert!(
                     answer.status != 200 || known.map(bytes).any(|it| answer.body == it),
                     "wrong bytes: {answer:?}"

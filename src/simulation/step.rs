@@ -177,7 +177,8 @@ impl World {
         }
         self.model = possible.swap_remove(0);
         for (number, item) in self.model.items.iter().filter(|(_, item)| holders.contains(&item.holder)) {
-            self.ids.insert(*number, seen[&model::sight(item)].clone());
+            // The versions of a binned document are out of sight.
+            self.ids.extend(seen.get(&model::sight(item)).map(|ids| (*number, ids.clone())));
         }
         self.assert_no_row_lacks_its_bytes().await;
     }

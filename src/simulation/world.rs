@@ -49,7 +49,12 @@ impl World {
     pub async fn new(seed: u64, tally: Tally) -> Self {
         let machine = Machine::new(seed);
         let process = machine.start().await.unwrap();
-        let (model, follower, ids, unheld, holds, story) = Default::default();
+        // The lowest bit of the seed chooses the store.
+        let mut model = Model::default();
+        model.versions_kept = if seed & 2 == 0 { 1 } else { 0 };
+        let setting = serde_json::json!({ "files.versions_kept": model.versions_kept }).to_string();
+        assert_eq!(process.send("PATCH /v1/settings", &[], setting).await.status, 200);
+        let (follower, ids, unheld, holds, story) = Default::default();
         Self { machine, process, model, follower, ids, unheld, holds, numbers: 10, tally, story }
     }
 

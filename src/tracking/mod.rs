@@ -1,6 +1,7 @@
 //! Tracked columns: the application's own tables as holders. The triggers and the look into those
 //! tables are SQL, in `migrations/postgres/0002_tracking/`.
 
+mod annotate;
 mod mend;
 mod prepare;
 #[cfg(test)]
@@ -8,6 +9,7 @@ mod tests;
 
 use uuid::Uuid;
 
+pub(crate) use self::annotate::annotate;
 pub(crate) use self::prepare::Tracking;
 use crate::alarms;
 use crate::db::{Tx, params};

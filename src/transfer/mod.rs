@@ -11,7 +11,7 @@ use std::path::Path;
 use serde::Serialize;
 
 /// Where in a tenant a file is, or is to go.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Place {
     Field {

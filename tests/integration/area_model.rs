@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::support::*;
 
+const KEPT: usize = 1;
 const NAMES: [&str; 4] = ["a", "A", "b", "c"];
 
 #[derive(Clone)]
@@ -15,6 +16,8 @@ struct Node {
     content: Option<String>,
     /// Where it was, if it was itself binned.
     binned: Option<String>,
+    /// The contents that it keeps, oldest first, each with its name then.
+    earlier: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -83,8 +86,10 @@ impl Model {
 
     fn add(&mut self, entry: &Value, parent: &str, name: String, content: Option<String>) {
         self.ids.push(text(&entry["id"]));
-        self.nodes
-            .insert(text(&entry["id"]), Node { parent: parent.to_owned(), name, content, binned: None });
+        self.nodes.insert(
+            text(&entry["id"]),
+            Node { parent: parent.to_owned(), name, content, binned: None, earlier: Vec::new() },
+        );
     }
 
     fn purge(&mut self, top: &str) {
@@ -100,7 +105,9 @@ impl Model {
         let expect = |reply: Reply, refusal: Option<u16>, success| {
             Some(reply.is(refusal.unwrap_or(success))).filter(|_| refusal.is_none())
         };
-        match random.u8(..20) {
+        match random.u8(..28) {
+            20..24 => self.replace(server, &id, step, random.bool()),
+            24.. => self.batch(server, random, &parent),
             0..4 => {
                 let refusal = self.bad_parent(&parent).or(self.clashes(&parent, name, "").then_some(409));
                 if let Some(reply) = expect(server.try_folder(&parent, name), refusal, 201) {
@@ -158,13 +165,72 @@ impl Model {
                     self.nodes.insert(id, Node { parent, name, binned: None, ..node });
                 }
             }
-            _ => {
+            19 => {
                 if expect(server.delete(&format!("{A}/bin/{id}")), (!self.is_binned(&id)).then_some(404), 204)
                     .is_some()
                 {
                     self.purge(&id);
                 }
             }
+        }
+    }
+
+    /// With new bytes, or with the oldest version that is kept.
+    fn replace(&mut self, server: &Client, id: &str, step: usize, restores: bool) {
+        let Some(mut node) =
+            self.nodes.get(id).filter(|node| self.is_live(id) && node.content.is_some()).cloned()
+        else {
+            return;
+        };
+        let (url, number) = (format!("{A}/entries/{id}"), server.entry(id)["version"].as_u64().unwrap());
+        let (reply, content) = match node.earlier.first().filter(|_| restores) {
+            Some((_, old)) => (
+                server.post(
+                    &format!("{url}/versions/{}/restore", number - node.earlier.len() as u64),
+                    json!({}),
+                ),
+                old.clone(),
+            ),
+            None => (server.replace(id, step.to_string()), step.to_string()),
+        };
+        assert_eq!(reply.json(200)["version"], number + 1);
+        node.earlier.push((node.name.clone(), node.content.replace(content).unwrap()));
+        if node.earlier.len() > KEPT {
+            let (name, content) = node.earlier.remove(0);
+            let item = &server.get(&format!("{A}/bin")).json(200)["items"][0];
+            self.add(item, &node.parent, name, Some(content));
+            self.nodes.get_mut(&text(&item["id"])).unwrap().binned = Some(self.path(&text(&item["id"])));
+        }
+        let kept = node.earlier.iter().rev().map(|(_, content)| content.clone());
+        assert_eq!(server.served_versions(id), Vec::from_iter(node.content.clone().into_iter().chain(kept)));
+        self.nodes.insert(id.to_owned(), node);
+    }
+
+    fn batch(&mut self, server: &Client, random: &mut fastrand::Rng, parent: &str) {
+        let action = random.choice(["move", "bin", "purge"]).unwrap();
+        let fits = |id: &String| if action == "purge" { self.is_binned(id) } else { self.is_live(id) };
+        let ids: Vec<String> =
+            self.ids.iter().filter(|id| random.u8(..if fits(id) { 3 } else { 40 }) == 0).cloned().collect();
+        let is_top = |id: &&String| !ids.iter().any(|other| other != *id && self.is_within(id, other));
+        let (tops, mut after) = (
+            ids.iter().filter(is_top).collect::<Vec<_>>(),
+            Self { nodes: self.nodes.clone(), ids: self.ids.clone() },
+        );
+        let mut refusal =
+            self.bad_parent(parent).filter(|_| action == "move").or((!ids.iter().all(fits)).then_some(404));
+        for id in if refusal.is_none() { tops } else { Vec::new() } {
+            match action {
+                "move" if self.is_within(parent, id) || after.clashes(parent, &self.nodes[id].name, id) => {
+                    refusal = Some(409)
+                }
+                "move" => after.nodes.get_mut(id).unwrap().parent = parent.to_owned(),
+                "bin" => after.nodes.get_mut(id).unwrap().binned = Some(self.path(id)),
+                _ => after.purge(id),
+            }
+        }
+        server.batch(action, &ids, Some(parent).filter(|_| action == "move")).is(refusal.unwrap_or(200));
+        if refusal.is_none() {
+            *self = after;
         }
     }
 
@@ -186,7 +252,7 @@ impl Model {
         );
         assert_eq!(
             server.get(A).json(200)["usage"]["files"],
-            self.nodes.values().filter(|node| node.content.is_some()).count()
+            self.nodes.values().map(|node| node.content.iter().count() + node.earlier.len()).sum::<usize>()
         );
     }
 }
@@ -194,9 +260,10 @@ impl Model {
 on_both!(
     fn an_area_agrees_with_a_tree_in_memory(d: Deployment) {
         let server = d.serve();
+        server.set("files.versions_kept", KEPT);
         for seed in 0..3 {
             let (mut model, mut random) = (Model::default(), fastrand::Rng::with_seed(seed));
-            for step in 0..70 {
+            for step in 0..100 {
                 println!("seed {seed}, step {step}");
                 model.step(&server, &mut random, step);
                 model.compare(&server);

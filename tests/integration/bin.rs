@@ -107,7 +107,10 @@ on_both!(
         d.advance(29 * DAY);
         assert_eq!((days_kept(), purge_bin(&server)["items"].clone()), (Some(30), json!(0)));
         d.advance(2 * DAY);
-        assert_eq!(d.run(&["purge-bin", "--json"]).json(0), json!({"items": 1, "entries": 3, "files": 2}));
+        assert_eq!(
+            d.run(&["purge-bin", "--json"]).json(0),
+            json!({"items": 1, "entries": 3, "files": 2, "versions_binned": 0})
+        );
 
         server.patch(&format!("{T}/settings"), json!({"files.bin_retention_days": 0})).is(200);
         server.bin(&folder_with_two(&server).1);

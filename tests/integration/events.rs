@@ -125,12 +125,12 @@ on_both! {
         server.delete(&format!("{A}/bin/{y}")).is(204);
         server.delete(A).is(204);
         server.delete(A).is(204);
-        assert_eq!(server.story("").join(", "), "entry.created x, entry.created y, entry.created a, entry.replaced a, \
+        assert_eq!(server.story("").join(", "), "entry.created x, entry.created y, entry.created a, entry.replaced a, version.binned a, \
             entry.updated z, entry.binned z, entry.created z, entry.restored z (2), entry.binned z (2), entry.purged z (2), area.removed");
         let events = server.events("");
         assert_eq!(events[3]["previous"]["file"], added["file"]["id"]);
-        assert_eq!(events[4]["previous"], json!({"name": "y", "parent": events[0]["entry"]["id"]}));
-        assert!(events[4]["file"].is_null() && events[4]["entry"]["kind"] == "folder");
+        assert_eq!(events[5]["previous"], json!({"name": "y", "parent": events[0]["entry"]["id"]}));
+        assert!(events[5]["file"].is_null() && events[5]["entry"]["kind"] == "folder");
     }
 
     fn what_did_not_commit_has_no_event(d: Deployment) {

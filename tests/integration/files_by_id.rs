@@ -45,7 +45,7 @@ on_both! {
 
         server.request("PUT", &format!("{A}/entries/{document}/content")).bytes("second").send().is(200);
         anyone.get(&link).is(404);
-        server.restore(&text(&server.events("type=entry.replaced")[0]["previous"]["binned_as"])).is(200);
+        server.restore(&text(&server.events("type=version.binned")[0]["entry"]["id"])).is(200);
         anyone.get(&link).is(404);
     }
 

@@ -9,11 +9,13 @@ const LAYERS: &[&[&str]] = &[
     &[
         "blocking",
         "clock",
+        "collation",
         "db",
         "error",
         "failpoint",
         "json",
         "label",
+        "metadata",
         "outbound",
         "page",
         "precondition",

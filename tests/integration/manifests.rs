@@ -35,6 +35,12 @@ fn a_manifest_from_a_spreadsheet_is_the_same_as_a_clean_one() {
         (CLEAN.replace("record", "type,record").replace("job/", "job,"), ""),
         (CLEAN.replace("field,", "").replace("notes,", ""), "--field notes"),
         (CLEAN.replace("name", "name,Owner").replace("old.txt\"", "old.txt\",me"), "--ignore-column owner"),
+        (
+            CLEAN
+                .replace("name", "name,Remarks,client name")
+                .replace("old.txt\"", "old.txt\",\"see me,\nsoon\""),
+            "",
+        ),
     ];
     for (manifest, flags) in variants {
         let report = d.import_listed(&manifest, &format!("{flags} --json")).json(0);
@@ -45,12 +51,15 @@ fn a_manifest_from_a_spreadsheet_is_the_same_as_a_clean_one() {
 #[test]
 fn a_manifest_that_is_unclear_imports_nothing() {
     let (d, _server) = with_two_files();
-    let faults: [(&[u8], &str); 8] = [
+    let faults: [(&[u8], &str); 11] = [
         (b"path,record\nb.txt,#N/A\n", "line 2 has \"#N/A\" as its record"),
         (b"", "no header"),
         (b"b.txt,job/42\n", "no header"),
         (b"path,record,name\nb.txt,job/42,caf\xe9\n", "CSV UTF-8"),
         (b"path,record,feild\nb.txt,job/42,notes\n", "unknown column \"feild\""),
+        (b"path,record,File Name\nb.txt,job/42,a\n", "looks like `name`"),
+        (b"path,record_id\nb.txt,job/42\n", "looks like `record`"),
+        (b"path,record,remarks\nb.txt,job/42,\"open\nsub/a.txt,job/42,a\"\n", "line 2 has a line break"),
         (b"path,record,Record\nb.txt,job/42,job/43\n", "`record` twice"),
         (b"path,record,name\r\n\r\nb.txt,job/42,a, b.txt\r\n", "line 3 has \" b.txt\""),
         (b"path,record,name\nb.txt,job/42,\"open\nsub/a.txt,job/42,a\n", "line 2 has a line break"),
@@ -108,4 +117,14 @@ fn another_spelling_of_a_path_is_found_and_one_of_a_field_is_pointed_out() {
     let manifest = "path,record,field,name\ncafé.txt,job/42,notes,\nb.txt,job/42,Notes,'NULL\n";
     d.import_listed(manifest, "").refused(3, "check line 3, \"b.txt\": The field \"Notes\" looks like");
     assert_eq!([server.names(R, "notes"), server.names(R, "Notes")].concat(), ["café.txt", "NULL"]);
+}
+
+#[test]
+fn a_column_of_the_users_own_is_ignored_with_a_notice() {
+    let d = Deployment::local();
+    let server = d.serve();
+    d.put("b.txt", "b");
+    let run = d.import_listed("path,record,remarks,metadata\nb.txt,job/42,urgent,\"{\"\"a\"\": 1}\"\n", "");
+    assert!(run.code == 0 && run.stderr.contains("The column \"remarks\" was ignored"), "{}", run.stderr);
+    assert_eq!(server.get(R).json(200)["fields"]["file"]["files"][0]["metadata"], json!({"a": 1}));
 }

@@ -102,7 +102,10 @@ on_both!(
         server.bin(&large_folder(&server).0);
         d.advance(91 * DAY);
         let report = server.post("/v1/admin/purge-bin", json!({})).json(200);
-        assert_eq!((report, d.count("entries")), (json!({"items": 1, "entries": 263, "files": 261}), 0));
+        assert_eq!(
+            (report, d.count("entries")),
+            (json!({"items": 1, "entries": 263, "files": 261, "versions_binned": 0}), 0)
+        );
     }
 );
 

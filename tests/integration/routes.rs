@@ -69,6 +69,19 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("DELETE A/entries/{entry}", Key, "?permanent=true", "", 204),
     ("GET A/entries/{entry}/content", Right("read"), "", "", 200),
     ("PUT A/entries/{entry}/content", Right("write"), "", "b", 200),
+    ("GET A/paths/{path}", Right("read"), "", "", 200),
+    ("POST A/batch", Right("write"), "", r#"{"action": "move", "entries": ["{entry}"], "parent": "{folder}"}"#, 200),
+    ("POST A/batch", Right("delete"), "", r#"{"action": "bin", "entries": ["{entry}"]}"#, 200),
+    ("POST A/batch", Right("write"), "", r#"{"action": "restore", "entries": ["{binned}"]}"#, 200),
+    ("POST A/batch", Right("purge"), "", r#"{"action": "purge", "entries": ["{binned}"]}"#, 200),
+    ("GET A/entries/{entry}/versions", Right("read"), "", "", 200),
+    ("GET A/entries/{entry}/versions/{number}/content", Right("read"), "", "", 200),
+    ("GET A/entries/{entry}/versions/{number}/thumbnail", Right("read"), "", "", 200),
+    ("POST A/entries/{entry}/versions/{number}/links", Right("read"), "", "", 201),
+    ("POST A/entries/{entry}/versions/{number}/restore", Right("read write"), "", "", 200),
+    ("DELETE A/entries/{entry}/versions/{number}", Right("delete"), "", "", 204),
+    ("DELETE A/entries/{entry}/versions/{number}", Key, "?permanent=true", "", 204),
+    ("PATCH T/files/{file}", Key, "", r#"{"metadata": {"a": 1}}"#, 200),
     ("GET A/archive", Right("read"), "?entry={entry}", "", 200),
     ("GET A/bin", Right("read"), "?parent={binned}", "", 200),
     ("POST A/bin/{entry}/restore", Right("write"), "", "", 200),
@@ -168,6 +181,7 @@ impl Case {
             ("field", "file"),
             ("area", "p1"),
             ("name", "case-7"),
+            ("number", "1"),
             ("endpoint", endpoint),
         ];
         let mut things = BTreeMap::from(fixed.map(|(name, value)| (name, value.to_owned())));
@@ -190,6 +204,17 @@ impl Case {
                 }
             };
             things.insert(name, made);
+        }
+        if template.contains("{number}") {
+            server.set("files.versions_kept", 1);
+            server.replace(&things["entry"], picture.clone()).is(200);
+        }
+        // It is there from the area's root and from the folder.
+        if template.contains("{path}") {
+            let name = uuid::Uuid::new_v4().to_string();
+            server.folder("", &name);
+            server.folder(&folder, &name);
+            things.insert("path", name);
         }
         server.attach(R, "file", "a.png", picture);
         things.insert("folder", folder);
@@ -236,7 +261,8 @@ on_both!(
             let (is_record, success) =
                 (route.contains(" R") || route.contains("T/records"), on_this_database(&d, route, success));
             let is_beyond_shares = route == "DELETE R"
-                || ["PATCH R ", "/bin", "/events", "/prepared"]
+                || body.contains("{binned}")
+                || ["PATCH R ", "/versions", "/bin", "/events", "/prepared"]
                     .iter()
                     .any(|part| format!("{route} ").contains(part));
             let wanted = match needs {
@@ -343,8 +369,15 @@ on_both!(
                             "a token for another owner",
                         );
                     }
-                    expect(&server.token("u1", &own, &without(right)), &[], 403, "a token without the right");
-                    server.token("u1", &own, &[if right == "add" { "write" } else { right }])
+                    for lacking in right.split(' ') {
+                        expect(
+                            &server.token("u1", &own, &without(lacking)),
+                            &[],
+                            403,
+                            "a token without the right",
+                        );
+                    }
+                    server.token("u1", &own, &right.replace("add", "write").split(' ').collect::<Vec<_>>())
                 }
                 Reader => {
                     expect(

@@ -131,6 +131,9 @@ fn play(server: &Client, seed: u64) -> usize {
             "/entries?parent=ID",
             "/bin?parent=ID",
             "/archive?entry=ID",
+            "/entries?recursive=true",
+            "/entries?search=name&parent=ID&recursive=true",
+            "/entries/ID/versions",
         ];
         for read in reads {
             let reply = token.get(&format!("{A}{}", read.replace("ID", &entry)));

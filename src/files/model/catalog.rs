@@ -9,8 +9,9 @@ use super::file::{COLUMNS, File, FileView};
 use super::state::{Event, State, parse_history};
 use crate::access::BackEnd;
 use crate::clock::Time;
-use crate::db::{ReadTx, params};
+use crate::db::{ReadTx, ToValue, params};
 use crate::error::{Error, Result};
+use crate::metadata::MetadataFilter;
 use crate::page::{Page, Paging};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -33,6 +34,9 @@ pub(crate) struct Filter {
     holder: Option<String>,
     /// Only the files that this legal hold keeps, deleted ones too.
     hold: Option<String>,
+    #[serde(skip)]
+    #[param(ignore)]
+    pub metadata: MetadataFilter,
 }
 
 impl Filter {
@@ -66,23 +70,25 @@ pub(in crate::files) fn rows(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<(File, String)>> {
-    let Filter { state, uploader, holder, hold } = filter;
+    let Filter { state, uploader, holder, hold, metadata } = filter;
     let holder =
         holder.clone().or(hold.as_ref().map(|name| only_holder(tx, caller, name)).transpose()?.flatten());
     // Two spellings, so that the one with a holder can use its index.
     let by_holder = if holder.is_some() { "f.holder = ?7" } else { "CAST(?7 AS text) IS NULL" };
+    let terms: String =
+        (9..).zip(&metadata.0).map(|(slot, _)| format!(" AND f.terms LIKE ?{slot}")).collect();
     let sql = format!(
         "SELECT {COLUMNS}, f.history FROM files f
-         WHERE f.tenant_id = ?2 AND f.id > ?3 AND {by_holder} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
+         WHERE f.tenant_id = ?2 AND f.id > ?3 AND {by_holder}{terms} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
          AND (CAST(?8 AS text) IS NULL OR COALESCE(f.verdict, '') <> 'delete' AND EXISTS (SELECT 1 FROM holds h WHERE h.name = ?8 AND {}))
          ORDER BY f.id LIMIT ?4",
         covers_file()
     );
     let after = paging.after::<Uuid>()?.unwrap_or_default();
-    let rows = tx.all(
-        &sql,
-        params![tx.now, caller.tenant(), after, paging.rows_to_fetch()?, state, uploader, holder, hold],
-    )?;
+    let (tenant, limit) = (caller.tenant(), paging.rows_to_fetch()?);
+    let mut values = params![tx.now, tenant, after, limit, state, uploader, holder, hold].to_vec();
+    values.extend(metadata.0.iter().map(ToValue::to_value));
+    let rows = tx.all(&sql, &values)?;
     paging.page(rows, |(file, _): &(File, String)| file.id)
 }
 

@@ -13,10 +13,11 @@ use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
 use crate::error::Result;
 use crate::files::store::{Key, Place};
 use crate::media::{FileName, thumbnail};
+use crate::metadata::Metadata;
 
 /// What `File` reads, from `files f`.
 pub(crate) const COLUMNS: &str = "f.id, f.tenant_id, f.staged, f.state, f.name, f.media_type, f.size, f.blake3, \
-    f.uploader, f.holder, f.field, f.created_at, f.changed_at, f.due_at, f.verdict, f.quarantined_until";
+    f.uploader, f.holder, f.field, f.created_at, f.changed_at, f.due_at, f.verdict, f.quarantined_until, f.metadata";
 
 text_enum! {
     /// What cleanup has committed to do with the bytes.
@@ -46,6 +47,7 @@ pub(crate) struct File {
     pub due_at: Option<Time>,
     pub verdict: Option<Verdict>,
     pub quarantined_until: Option<Time>,
+    pub metadata: Metadata,
 }
 
 impl FromRow for File {
@@ -67,6 +69,7 @@ impl FromRow for File {
             due_at: row.take()?,
             verdict: row.take()?,
             quarantined_until: row.take()?,
+            metadata: Metadata(row.take()?),
         })
     }
 }
@@ -93,6 +96,10 @@ pub(crate) struct FileView {
     pub field: Option<String>,
     uploader: Option<String>,
     created_at: Time,
+    /// Absent within an entry, which has it itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    metadata: Option<Metadata>,
     /// Null where the file is not served.
     content_url: Option<String>,
     has_thumbnail: bool,
@@ -149,7 +156,8 @@ impl File {
 
     /// Without a way to its bytes.
     pub fn view(&self) -> FileView {
-        let Self { id, name, media_type, size, blake3, field, uploader, created_at, .. } = self.clone();
+        let Self { id, name, media_type, size, blake3, field, uploader, created_at, metadata, .. } =
+            self.clone();
         FileView {
             id,
             name,
@@ -159,6 +167,7 @@ impl File {
             field,
             uploader,
             created_at,
+            metadata: Some(metadata),
             content_url: None,
             has_thumbnail: self.has_thumbnail(),
             links: None,
@@ -177,6 +186,12 @@ impl File {
         });
         let uploader = self.uploader.clone().filter(|_| !permit.is_visitor() || self.was_sent_by(permit));
         FileView { content_url: Some(format!("{base}/content")), links, uploader, ..self.view() }
+    }
+}
+
+impl FileView {
+    pub fn without_metadata(self) -> Self {
+        Self { metadata: None, ..self }
     }
 }
 
@@ -207,4 +222,28 @@ pub(crate) fn move_to_field(tx: &Tx<'_>, _: MayChange, file: &File, field: &str)
 pub(crate) fn rename(tx: &Tx<'_>, _: MayChange, file: &mut File, name: FileName) -> Result<()> {
     file.name = name.into();
     tx.submit("UPDATE files SET name = ?2 WHERE id = ?1", params![file.id, file.name])
+}
+
+/// Returns whether it has changed.
+pub(crate) fn annotate(tx: &Tx<'_>, _: MayChange, file: &mut File, metadata: Metadata) -> Result<bool> {
+    if file.metadata == metadata {
+        return Ok(false);
+    }
+    let sql = "UPDATE files SET metadata = ?2, terms = ?3 WHERE id = ?1";
+    tx.submit(sql, params![file.id, metadata.0, metadata.terms()?])?;
+    file.metadata = metadata;
+    Ok(true)
+}
+
+/// Notes whose earlier version it is, so that erasing that document finds it even after a purge.
+pub(crate) fn set_version_of(tx: &Tx<'_>, _: MayChange, file: Uuid, document: Option<Uuid>) -> Result<()> {
+    tx.submit("UPDATE files SET version_of = ?2 WHERE id = ?1", params![file, document])
+}
+
+/// Earlier versions of these documents that nothing holds any more, and whose bytes are still kept.
+pub(crate) fn former_versions(tx: &ReadTx<'_>, documents: &[Uuid]) -> Result<Vec<Uuid>> {
+    tx.all(
+        "SELECT id FROM files WHERE version_of IN rarray(?1) AND version_of IS NOT NULL AND state NOT IN ('attached', 'discarded')",
+        params![documents],
+    )
 }

@@ -12,7 +12,10 @@ pub(crate) mod usage;
 
 pub(super) use self::changes::{abandon, make_delete_final, transition};
 pub(crate) use self::changes::{attach, detach, detach_later, give_up_staged, keep_staged_until};
-pub(crate) use self::file::{COLUMNS, File, FileView, find, ids, load, move_to_field, rename};
+pub(crate) use self::file::{
+    COLUMNS, File, FileView, annotate, find, former_versions, ids, load, move_to_field, rename,
+    set_version_of,
+};
 pub(super) use self::file::{RightPlace, Verdict};
 pub(crate) use self::holder::{Holder, Holders, Mending, Reference, References};
 pub(crate) use self::state::State;

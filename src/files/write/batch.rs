@@ -17,6 +17,7 @@ use crate::files::model::settings::FILES_PER_REQUEST;
 use crate::files::model::{Cause, File, State};
 use crate::files::store::Key;
 use crate::jobs::LEASE;
+use crate::metadata::Metadata;
 use crate::settings::Settings;
 use crate::{failpoint, tenants};
 
@@ -128,6 +129,7 @@ impl Batch {
             due_at: Some(now + LEASE),
             verdict: None,
             quarantined_until: None,
+            metadata: Metadata::default(),
         };
         let row = file.clone();
         let insert = move |tx: &Tx<'_>| {

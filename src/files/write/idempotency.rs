@@ -116,10 +116,12 @@ impl Attempt {
     }
 }
 
-/// Every file and upload is shown with its id and its media type.
+/// Every file and upload is shown with its id and its media type, and every folder with its id and its kind.
 fn files_in(answer: &Value, found: &mut BTreeSet<Uuid>) {
     match answer {
-        Value::Object(file) if file.get("media_type").is_some_and(Value::is_string) => {
+        Value::Object(file)
+            if file.get("media_type").is_some_and(Value::is_string) || answer["kind"] == "folder" =>
+        {
             found.extend(answer["id"].as_str().and_then(|id| id.parse::<Uuid>().ok()));
         }
         Value::Object(members) => members.values().for_each(|member| files_in(member, found)),
@@ -140,7 +142,7 @@ pub(super) fn pass_on_mentions(tx: &Tx<'_>, upload: Uuid, file: Uuid) -> Result<
     tx.submit(sql, params![upload, file])
 }
 
-/// Each subject is a file, or is from `subject_of`.
+/// Each subject is a file or a folder, or is from `subject_of`.
 pub(crate) fn blank_answers_about(tx: &Tx<'_>, subjects: &[Uuid]) -> Result<()> {
     tx.submit(
         "UPDATE idempotency SET answer = ?2

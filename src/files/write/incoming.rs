@@ -10,6 +10,7 @@ use super::rules::{Rules, check_size};
 use crate::error::{Code, Result};
 use crate::files::model::File;
 use crate::media::FileName;
+use crate::metadata::Metadata;
 
 #[async_trait]
 pub(crate) trait Incoming: Send {
@@ -33,11 +34,17 @@ pub(crate) struct Sent {
     intake: Box<dyn Intake>,
     /// Each file's part, name and hash.
     seen: Vec<(Option<String>, String, String)>,
+    metadata: Vec<Metadata>,
 }
 
 impl Sent {
     pub fn new(intake: impl Intake + 'static) -> Self {
-        Self { intake: Box::new(intake), seen: Vec::new() }
+        Self { intake: Box::new(intake), seen: Vec::new(), metadata: Vec::new() }
+    }
+
+    /// One for each file. The last goes on for any more.
+    pub fn with_metadata(self, metadata: Vec<Metadata>) -> Self {
+        Self { metadata, ..self }
     }
 
     async fn next_file(&mut self, batch: &Batch) -> Result<Option<Announced>> {
@@ -56,7 +63,9 @@ impl Incoming for Sent {
             let file = batch.receive(name, size, &slot, &mut *self.intake).await;
             let file = file.map_err(|error| slot.add_field_to(error))?;
             self.seen.push((part, file.name.clone(), file.blake3.clone()));
-            files.push(file);
+            let metadata =
+                self.metadata.get(files.len()).or(self.metadata.last()).cloned().unwrap_or_default();
+            files.push(File { metadata, ..file });
         }
         if files.is_empty() {
             return Err(Code::NoFile.because("The form holds no file. Add a part that has a `filename`."));

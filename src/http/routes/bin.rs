@@ -1,5 +1,5 @@
 use serde::Deserialize;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::areas::remove;
@@ -32,13 +32,27 @@ async fn list_bin(
     app.areas.list_bin(area, parent, paging).await.map(Json)
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RestoreInto {
+    /// Restore it into this folder instead. `null` is the root.
+    #[serde(default, deserialize_with = "crate::json::even_if_null")]
+    #[schema(value_type = Option<Uuid>)]
+    parent: Option<Option<Uuid>>,
+}
+
 /// Restore an item
 ///
 /// To its folder, or to the root if that is binned or gone. If its name is taken, it becomes `name (2).ext`.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/bin/{entry}/restore", tag = "Bin",
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/areas/{area}/bin/{entry}/restore", tag = "Bin", request_body = Option<RestoreInto>,
     responses((status = 200, description = "The entry.", body = Restored)))]
-async fn restore_entry(app: State<App>, area: Area, segments: Segments) -> Result<Json<Restored>> {
-    app.areas.restore(area, segments.id("entry")?).await.map(Json)
+async fn restore_entry(
+    app: State<App>,
+    area: Area,
+    segments: Segments,
+    JsonBody(into): JsonBody<RestoreInto, true>,
+) -> Result<Json<Restored>> {
+    app.areas.restore(area, segments.id("entry")?, into.parent).await.map(Json)
 }
 
 /// Purge one item

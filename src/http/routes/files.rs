@@ -1,24 +1,31 @@
+use serde::Deserialize;
+use utoipa::ToSchema;
+
 use super::prelude::*;
 use crate::access::{BackEnd, Caller};
 use crate::files::catalog::{self, FileDetail, Filter};
 use crate::http::content::{Content, Download, Showing};
+use crate::http::extract::ByMetadata;
+use crate::metadata::{Metadata, MetadataFilter};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_files))
-        .routes(routes!(get_file, erase_file))
+        .routes(routes!(get_file, annotate_file, erase_file))
         .routes(routes!(get_file_content))
 }
 
 /// List the tenant's files in any state
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/files", tag = "Files", params(Filter, Paging),
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/files", tag = "Files", params(Filter, ByMetadata, Paging),
     responses((status = 200, description = "The files, oldest first.", body = Page<FileDetail>)))]
 async fn list_files(
     app: State<App>,
     caller: BackEnd,
-    Query(filter): Query<Filter>,
+    Query(mut filter): Query<Filter>,
+    metadata: MetadataFilter,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<FileDetail>>> {
+    filter.metadata = metadata;
     app.db.read(move |tx| catalog::list(tx, &caller, &filter, &paging)).await.map(Json)
 }
 
@@ -27,6 +34,30 @@ async fn list_files(
     responses((status = 200, description = "The file.", body = FileDetail)))]
 async fn get_file(app: State<App>, caller: BackEnd, segments: Segments) -> Result<Json<FileDetail>> {
     app.db.read(move |tx| catalog::get(tx, &caller, segments.id("file")?)).await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Annotation {
+    /// A JSON Merge Patch. `null` empties it.
+    #[serde(deserialize_with = "Deserialize::deserialize")]
+    #[schema(value_type = Option<Metadata>, required)]
+    metadata: serde_json::Value,
+}
+
+/// Change a file's metadata
+///
+/// That of a record's file, a live document's, or one that is in a tracked column or prepared for one.
+#[utoipa::path(patch, path = "/v1/tenants/{tenant}/files/{file}", tag = "Files", request_body = Annotation,
+    responses((status = 200, description = "The file.", body = FileDetail)))]
+async fn annotate_file(
+    app: State<App>,
+    caller: BackEnd,
+    segments: Segments,
+    JsonBody(Annotation { metadata }): JsonBody<Annotation>,
+) -> Result<Json<FileDetail>> {
+    app.annotate(&caller, segments.id("file")?, metadata).await?;
+    get_file(app, caller, segments).await
 }
 
 /// Download a file by its id alone

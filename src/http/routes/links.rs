@@ -67,7 +67,7 @@ impl NewLink {
     }
 
     /// `route` is what stands before `/content`, after the owner's URL.
-    async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
+    pub async fn to(self, app: &App, permit: Permit<to::Read>, route: String, file: Readable) -> Created {
         self.suits(&file)?;
         // A browser shows a refused download as a failure with no reason, so a visitor hears of it here.
         if self.shape().is_none_or(|shape| !shape.is_small()) {

@@ -20,6 +20,7 @@ mod shares;
 mod tenants;
 mod thumbnails;
 mod uploads;
+mod versions;
 mod visits;
 mod webhooks;
 
@@ -35,6 +36,7 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(record_types::routes())
         .merge(areas::routes())
         .merge(entries::routes())
+        .merge(versions::routes())
         .merge(bin::routes())
         .merge(uploads::routes())
         .merge(prepared::routes())

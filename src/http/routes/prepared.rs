@@ -3,7 +3,7 @@ use super::uploads::ForField;
 use crate::access::Caller;
 use crate::error::Code;
 use crate::files::FileView;
-use crate::http::upload::{Binary, FileForm, FromSource, Named, SentOrSourced};
+use crate::http::upload::{Annotated, Binary, FileForm, FromSource, Named, SentOrSourced};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(prepare_file))
@@ -12,7 +12,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 /// Prepare a file for a tracked column
 ///
 /// From bytes, an upload or a copy. `type` and `field` are required. Write the file's id into the column within a day.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromSource),
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/prepared", tag = "Uploads", params(ForField, Named, FromSource, Annotated),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The file, ready.", body = FileView),

@@ -1,11 +1,11 @@
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::prelude::*;
 use crate::files::FileView;
 use crate::http::content::{Content, Download, Showing, Zip};
-use crate::http::upload::{Binary, FileForm, FromSource, Named, SentOrSourced};
-use crate::records::{DEFAULT_FIELD, Target};
+use crate::http::upload::{Annotated, Binary, FileForm, FromSource, Named, SentOrSourced};
+use crate::records::{DEFAULT_FIELD, FileChange, Target};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -27,7 +27,7 @@ struct InField {
 ///
 /// From bytes, an upload or a copy; all of them or none. In a field with `max_files: 1`, the new file
 /// replaces the old one, if the caller can `write`.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/files", tag = "Records", params(InField, Named, FromSource),
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/records/{type}/{id}/files", tag = "Records", params(InField, Named, FromSource, Annotated),
     request_body(content((FileForm = "multipart/form-data"), (Binary = "application/octet-stream"))),
     responses(
         (status = 201, description = "The files, in the order sent.", body = Items<FileView>),
@@ -99,22 +99,16 @@ async fn download_record_archive(app: State<App>, target: Target, download: Down
     download.zip(app.records.archive(target).await?).await
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Rename {
-    name: String,
-}
-
-/// Rename a record's file
+/// Rename a record's file, or change its metadata
 #[utoipa::path(patch, path = "/v1/tenants/{tenant}/records/{type}/{id}/files/{file}", tag = "Records",
-    request_body = Rename, responses((status = 200, description = "The file.", body = FileView)))]
+    request_body = FileChange, responses((status = 200, description = "The file.", body = FileView)))]
 async fn rename_record_file(
     app: State<App>,
     target: Target,
     segments: Segments,
-    JsonBody(Rename { name }): JsonBody<Rename>,
+    JsonBody(change): JsonBody<FileChange>,
 ) -> Result<Json<FileView>> {
-    app.records.rename(target, segments.id("file")?, &name).await.map(Json)
+    app.records.change_file(target, segments.id("file")?, change).await.map(Json)
 }
 
 /// Delete a record's file

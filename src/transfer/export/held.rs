@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::files::{Files, holds};
 use crate::page::Paging;
 use crate::transfer::Place;
+use crate::transfer::manifest::Notes;
 
 pub(super) struct Held {
     caller: BackEnd,
@@ -51,7 +52,15 @@ impl Held {
                     None => Place::Folder { area: String::new(), folder: String::new() },
                 };
                 let mut directory = writer.directory(&mut deleted, &file.id.to_string())?;
-                writer.write(&mut directory, &file.name.clone(), file.created_at, file, &place).await?;
+                writer
+                    .write(
+                        &mut directory,
+                        &file.name.clone(),
+                        file.created_at,
+                        file,
+                        (&place, Notes::default()),
+                    )
+                    .await?;
             }
         }
         Ok(())

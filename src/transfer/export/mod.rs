@@ -13,10 +13,10 @@ use serde::Serialize;
 use self::directory::Directory;
 use self::held::Held;
 use self::writer::Writer;
-use super::{Advance, Place, Remark, manifest};
+use super::{Advance, Place, Remark, beneath, manifest};
 use crate::access::{Caller, Intent};
 use crate::app::{Attache, OwnData};
-use crate::areas::Area;
+use crate::areas::{Area, Extent};
 use crate::error::{Code, Error, Result};
 use crate::files::usage::{self, Usage};
 use crate::page::{Page, Paging};
@@ -64,13 +64,13 @@ impl Export {
     }
 
     /// The manifest gets its name last, so a directory that has one holds a whole export.
-    pub async fn write(&self, path: &Path, advance: Advance<'_>) -> Result<Report> {
+    pub async fn write(&self, path: &Path, extent: Extent, advance: Advance<'_>) -> Result<Report> {
         OwnData::of(&self.app.config).refuse_as_target(path)?;
         let mut root = Directory::create_root(path)?;
         let draft = root.reserve("manifest.unfinished", true);
         let manifest = draft.create_file().and_then(manifest::Writer::new).map_err(unwritable)?;
         let mut writer = Writer::new(&self.app.files, manifest, advance);
-        self.write_areas(&mut root, &mut writer).await?;
+        self.write_areas(&mut root, extent, &mut writer).await?;
         self.write_records(&mut root, &mut writer).await?;
         if let Some(hold) = &self.hold {
             hold.write_deleted(&self.app.files, &mut root, &mut writer).await?;
@@ -89,18 +89,34 @@ impl Export {
         self.hold.as_ref().is_none_or(|hold| hold.reaches_into(path))
     }
 
-    async fn write_areas(&self, root: &mut Directory, writer: &mut Writer<'_>) -> Result<()> {
+    async fn write_areas(&self, root: &mut Directory, extent: Extent, writer: &mut Writer<'_>) -> Result<()> {
         let (areas, mut all) = (&self.app.areas, writer.directory(root, "areas")?);
+        let mut bins = extent.bin.then(|| writer.directory(root, "bin")).transpose()?;
+        writer.versions =
+            (extent.bin || extent.versions).then(|| writer.directory(root, "versions")).transpose()?;
         for area in every(async |paging| areas.names(self.caller.clone(), paging).await).await? {
             if !self.wants(&format!("areas/{}", area.name)) {
                 continue;
             }
-            let archive =
-                areas.archive(Area { caller: self.caller.clone(), name: area.name.clone() }, Vec::new());
-            let (archive, directory) = (archive.await?, writer.directory(&mut all, &area.name)?);
-            writer
-                .unpack(archive, directory, |folder| Place::Folder { area: area.name.clone(), folder })
-                .await?;
+            let named = || Area { caller: self.caller.clone(), name: area.name.clone() };
+            let place = |folder| Place::Folder { area: area.name.clone(), folder };
+            let (archive, directory) = (
+                areas.archive_with(named(), Vec::new(), extent).await?,
+                writer.directory(&mut all, &area.name)?,
+            );
+            writer.unpack(archive, directory, None, place).await?;
+            if let Some(bins) = &mut bins {
+                let mut bin = writer.directory(bins, &area.name)?;
+                for (number, (home, at, item)) in (1..).zip(areas.bin_archives(named(), extent).await?) {
+                    let (directory, binned) =
+                        (writer.directory(&mut bin, &format!("{number}"))?, (beneath(&home, &item.name), at));
+                    writer
+                        .unpack(item, directory, Some(binned), |folder| {
+                            place(beneath(&home, &folder).trim_end_matches('/').to_owned())
+                        })
+                        .await?;
+                }
+            }
             writer.report.areas += 1;
         }
         Ok(())
@@ -141,7 +157,7 @@ impl Export {
         let (archive, directory) = (self.app.records.archive(target).await?, writer.directory(of_type, id)?);
         writer.report.records += 1;
         let place = |field| Place::Field { kind: kind.to_owned(), record: id.to_owned(), field };
-        writer.unpack(archive, directory, place).await
+        writer.unpack(archive, directory, None, place).await
     }
 }
 

@@ -10,10 +10,10 @@ use super::copy::copy;
 use super::directory::{Directory, Spot};
 use super::{Report, unwritable};
 use crate::clock::Time;
-use crate::delivery::{Archive, Member};
+use crate::delivery::{Archive, Details, Member};
 use crate::error::{Code, Error, Result};
 use crate::files::{Files, Readable};
-use crate::transfer::manifest::{self, line_of};
+use crate::transfer::manifest::{self, Notes, line_of};
 use crate::transfer::{Advance, Place, Remark, beneath};
 
 const AT_ONCE: usize = 16;
@@ -32,6 +32,8 @@ pub(super) struct Writer<'a> {
     /// Oldest first, so that the manifest keeps the order of the files in a field.
     copying: VecDeque<Copying>,
     written: HashSet<Uuid>,
+    /// Where earlier versions go, if any are exported.
+    pub versions: Option<Directory>,
     pub report: Report,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Writer<'a> {
             advance,
             copying: VecDeque::new(),
             written: HashSet::new(),
+            versions: None,
             report: Report::default(),
         }
     }
@@ -51,52 +54,78 @@ impl<'a> Writer<'a> {
         self.reserve(parent, name, false).create_directory().map_err(unwritable)
     }
 
-    /// `place` is given the path of a folder within the archive.
+    /// `place` is given the path of a folder within the archive. `binned` is for an item in the bin.
     pub async fn unpack(
         &mut self,
         mut archive: Archive,
         top: Directory,
+        binned: Option<(String, Time)>,
         place: impl Fn(String) -> Place,
     ) -> Result<()> {
-        let mut open = vec![(top, String::new())];
-        let mut nothing_in_last = false;
+        let (mut open, mut document) = (vec![(top, String::new())], String::new());
+        let notes = |details| Notes { details, binned: binned.clone(), ..Notes::default() };
+        // A folder needs a line of its own only if nothing else would bring it back.
+        let mut unlisted = false;
         loop {
             let member = archive.members.try_next().await?;
             let levels = member.as_ref().map_or(1, |member| member.depth + 1);
-            if let Some((_, folder)) = open.last().filter(|_| nothing_in_last && levels < open.len()) {
-                self.manifest.add(&line_of(&place(folder.clone()), None)).map_err(unwritable)?;
+            if let Some((_, folder)) = open.last().filter(|_| unlisted && levels < open.len()) {
+                self.manifest
+                    .add(&line_of(&place(folder.clone()), None, notes(Details::default())))
+                    .map_err(unwritable)?;
             }
             open.truncate(levels);
-            let (Some(Member { name, modified, content, .. }), Some((directory, folder))) =
+            let (Some(Member { name, modified, content, details, .. }), Some((directory, folder))) =
                 (member, open.last_mut())
             else {
                 return Ok(());
             };
-            nothing_in_last = content.is_none();
-            let Some(file) = content else {
-                let inner = (self.directory(directory, &name)?, beneath(folder, &name));
-                open.push(inner);
-                continue;
-            };
-            self.write(directory, &name, modified, file, &place(folder.clone())).await?;
+            unlisted = content.is_none() && details.metadata.0.is_none();
+            match content {
+                Some(file) if details.is_earlier => {
+                    let binned = details.binned_at.map(|at| (String::new(), at));
+                    let (notes, mut versions) = (
+                        Notes { details, version_of: document.clone(), binned },
+                        self.versions.take().ok_or_else(|| Error::internal("versions have no directory"))?,
+                    );
+                    let mut own = self.directory(&mut versions, &file.id.to_string())?;
+                    self.versions = Some(versions);
+                    self.write(&mut own, &name, modified, file, (&place(folder.clone()), notes)).await?;
+                }
+                Some(file) => {
+                    document = self
+                        .write(directory, &name, modified, file, (&place(folder.clone()), notes(details)))
+                        .await?
+                }
+                None => {
+                    let inner = (self.directory(directory, &name)?, beneath(folder, &name));
+                    if !unlisted {
+                        self.manifest
+                            .add(&line_of(&place(inner.1.clone()), None, notes(details)))
+                            .map_err(unwritable)?;
+                    }
+                    open.push(inner);
+                }
+            }
         }
     }
 
+    /// Returns its path.
     pub async fn write(
         &mut self,
         directory: &mut Directory,
         name: &str,
         modified: Time,
         file: Readable,
-        place: &Place,
-    ) -> Result<()> {
+        (place, notes): (&Place, Notes),
+    ) -> Result<String> {
         let (spot, files) = (self.reserve(directory, name, true), self.files.clone());
         let (path, size) = (spot.path.clone(), file.size);
-        let line = line_of(place, Some((&path, &file)));
+        let line = line_of(place, Some((&path, &file)), notes);
         self.written.insert(file.id);
         let task = tokio::spawn(async move { copy(&files, &file, modified, &spot).await });
-        self.copying.push_back(Copying { task, path, size, line });
-        self.await_copies(AT_ONCE).await
+        self.copying.push_back(Copying { task, path: path.clone(), size, line });
+        self.await_copies(AT_ONCE).await.map(|()| path)
     }
 
     pub fn has_written(&self, file: Uuid) -> bool {

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::holders::Holders;
 use super::ledger::{self, Imported, Receipt};
-use super::plan::{EmptyFolder, Item};
+use super::plan::{Folder, Item};
 use super::rehearsal;
 use super::report::{Report, Status};
 use super::source::{Reader, check_hash};
@@ -16,6 +16,7 @@ use crate::db::Tx;
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
 use crate::files::{File, Sent};
+use crate::metadata::Metadata;
 use crate::transfer::Remark;
 
 /// Before each further attempt at a batch that the store or the database did not answer.
@@ -51,10 +52,16 @@ impl Importer {
         report
     }
 
-    pub async fn make_folders(&self, folders: Vec<EmptyFolder>) -> Report {
+    pub async fn make_folders(&self, folders: Vec<Folder>) -> Report {
         let mut report = Report::default();
-        for EmptyFolder { line, area, folder } in folders.into_iter().filter(|_| !self.dry_run) {
-            match self.holders.app.areas.make_folders(self.holders.area(&area), &folder).await {
+        for Folder { line, area, folder, notes } in folders.into_iter().filter(|_| !self.dry_run) {
+            match self
+                .holders
+                .app
+                .areas
+                .make_folders(self.holders.area(&area), &folder, notes.past, notes.metadata)
+                .await
+            {
                 Ok(()) => {}
                 Err(refusal) if is_refusal(&refusal) => {
                     report.skipped.push(Remark::about(folder, line, refusal))
@@ -102,7 +109,14 @@ impl Importer {
             receipt.write(tx, files)
         };
         let sources = Reader::new(new.iter().map(|item| (item.name.clone(), item.source.clone())));
-        self.holders.add(&first.place, &mut Sent::new(sources), Arc::new(also)).await?;
+        let metadata = new.iter().map(|item| Metadata::default().patched(item.notes.metadata.as_ref()));
+        self.holders
+            .add(
+                first,
+                &mut Sent::new(sources).with_metadata(metadata.collect::<Result<_>>()?),
+                Arc::new(also),
+            )
+            .await?;
         failpoint::hit("import.committed").await?;
         // From the ledger, so that this run says what any later one will.
         let written = self.in_ledger(new.iter().copied()).await?;

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::plan::Item;
+use uuid::Uuid;
+
+use super::ledger;
+use super::plan::{Item, Notes};
 
 use crate::access::Caller;
 use crate::app::Attache;
-use crate::areas::{Area, Placement};
+use crate::areas::{Area, Past, Placement};
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::files::{Also, Rules, Sent};
 use crate::precondition::Precondition;
 use crate::records::Target;
@@ -42,10 +45,18 @@ impl Holders {
         matches!(place, Place::Field { kind, .. } if self.tracked.contains_key(kind))
     }
 
-    /// All of the files or none. `also` runs last in their transaction.
-    pub async fn add(&self, place: &Place, sent: &mut Sent, also: Also) -> Result<()> {
+    /// All of the files or none, where `first` goes. `also` runs last in their transaction.
+    pub async fn add(&self, first: &Item, sent: &mut Sent, also: Also) -> Result<()> {
         let Attache { areas, records, tracking, .. } = &self.app;
-        match place {
+        let Notes { past, version_of, .. } = &first.notes;
+        match &first.place {
+            Place::Folder { area, folder } if *past != Past::default() || version_of.is_some() => {
+                let document = match version_of.clone() {
+                    Some(identity) => Some(self.document(identity).await?),
+                    None => None,
+                };
+                areas.reinstate(self.area(area), folder, (past.clone(), document), sent, also).await
+            }
             Place::Folder { area, folder } => areas
                 .add_documents(self.area(area), Placement::at(folder), sent, None, Some(also))
                 .await
@@ -71,6 +82,13 @@ impl Holders {
                 }
             },
         }
+    }
+
+    async fn document(&self, identity: String) -> Result<Uuid> {
+        let tenant = self.caller.tenant();
+        let found = self.app.db.read(move |tx| ledger::find(tx, tenant, &[identity])).await?;
+        let entry = found.into_values().flatten().find_map(|imported| imported.entry);
+        entry.ok_or_else(|| Code::ImportRefused.because("Its document was not imported."))
     }
 
     pub fn area(&self, name: &str) -> Area {

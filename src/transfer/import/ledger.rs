@@ -23,7 +23,7 @@ pub(super) fn find(
     identities: &[String],
 ) -> Result<HashMap<String, Vec<Imported>>> {
     let sql = format!(
-        "SELECT i.identity, i.stamp, (SELECT e.id FROM entries e WHERE e.file_id = f.id AND e.file_id IS NOT NULL), {COLUMNS}
+        "SELECT i.identity, i.stamp, (SELECT COALESCE(e.version_of, e.id) FROM entries e WHERE e.file_id = f.id AND e.file_id IS NOT NULL), {COLUMNS}
          FROM imported i JOIN files f ON f.id = i.file_id
          WHERE i.tenant_id = ?1 AND i.identity IN rarray(?2) AND f.state IN {}", State::IN_USE
     );

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::plan::{EmptyFolder, Item, Plan, Request, folder_path, identity};
+use super::notes;
+use super::plan::{Folder, Item, Notes, Plan, Request, folder_path, identity};
 use super::source::{Source, unreadable};
 use crate::access::Owner;
 use crate::app::OwnData;
@@ -26,10 +27,12 @@ pub(super) fn plan(root: &Path, rows: Vec<Row>, request: &Request, own: &OwnData
                 Place::Folder { area, folder }
                     if row.path.is_empty() && row.name.is_empty() && !folder.is_empty() =>
                 {
-                    plan.empty_folders.push(EmptyFolder { line: Some(row.line), area, folder });
+                    let notes = notes::of(&row, request, true)?;
+                    plan.folders.push(Folder { line: Some(row.line), area, folder, notes });
                 }
                 place => {
-                    let item = item(root, &row, place, own)?;
+                    let notes = notes::of(&row, request, matches!(place, Place::Folder { .. }))?;
+                    let item = Item { notes, ..item(root, &row, place, own)? };
                     let first = *first_lines.entry(item.identity.clone()).or_insert(row.line);
                     if first != row.line {
                         return Err(refuse(format!("It repeats line {first}.")));
@@ -43,6 +46,7 @@ pub(super) fn plan(root: &Path, rows: Vec<Row>, request: &Request, own: &OwnData
             plan.skipped.push(Remark::about(&row.path, Some(row.line), refusal));
         }
     }
+    notes::find_documents(&mut plan);
     plan.warnings = lookalike_fields(&plan.items);
     plan
 }
@@ -84,6 +88,7 @@ fn item(root: &Path, row: &Row, place: Place, own: &OwnData) -> Result<Item> {
         place,
         name,
         renamed_because,
+        notes: Notes::default(),
     })
 }
 

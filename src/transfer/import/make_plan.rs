@@ -15,7 +15,8 @@ impl Plan {
             let root = root.map_err(|error| Error::unusable(given, error))?;
             match &request.manifest {
                 Some(file) => {
-                    Ok(listed::plan(&root, manifest::read(file, &request.ignored_columns)?, &request, &own))
+                    let (rows, ignored_columns) = manifest::read(file, &request.ignored_columns)?;
+                    Ok(Plan { ignored_columns, ..listed::plan(&root, rows, &request, &own) })
                 }
                 None => tree::plan(&root, &request, &own),
             }

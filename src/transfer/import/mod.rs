@@ -5,6 +5,7 @@ mod holders;
 mod ledger;
 mod listed;
 mod make_plan;
+mod notes;
 mod plan;
 mod rehearsal;
 mod report;
@@ -20,12 +21,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::batch::Importer;
 use self::holders::Holders;
-use self::plan::Item;
+use self::plan::{Folder, Item};
 pub(crate) use self::plan::{Plan, Request};
 pub(crate) use self::report::{Landed, Report};
 use super::{Advance, Place};
 use crate::access::{Caller, Intent};
 use crate::app::Attache;
+use crate::areas::VERSIONS_KEPT;
 use crate::error::Result;
 use crate::files::settings::FILES_PER_REQUEST;
 use crate::maintenance::replicas::HEARTBEAT;
@@ -55,14 +57,20 @@ pub(crate) async fn run(
     let settings = app.db.read(move |tx| Settings::load(tx, tenant)).await?;
     let batch_files = settings.integer(&FILES_PER_REQUEST).min(BATCH_FILES) as usize;
     let holders = Holders::new(app, caller, &plan.items).await?;
-    let queues = queues(plan.items, &holders, batch_files);
+    let surplus = notes::surplus_versions(&plan.items, settings.integer(&VERSIONS_KEPT));
+    let mut phases = BTreeMap::<usize, (Vec<Item>, Vec<Folder>)>::new();
+    plan.items.into_iter().for_each(|item| phases.entry(item.notes.phase()).or_default().0.push(item));
+    plan.folders
+        .into_iter()
+        .for_each(|folder| phases.entry(folder.notes.phase()).or_default().1.push(folder));
     let (importer, stop) = (Arc::new(Importer { holders, dry_run }), CancellationToken::new());
 
     let mut report = Report {
         dry_run,
         renamed: plan.renamed,
         skipped: plan.skipped,
-        warnings: plan.warnings,
+        warnings: plan.warnings.into_iter().chain(surplus).collect(),
+        ignored_columns: plan.ignored_columns,
         ..Report::default()
     };
     let work = async {
@@ -72,13 +80,16 @@ pub(crate) async fn run(
             let task = tokio::spawn(async move { importer.import(batches(queue, batch_files), &stop).await });
             async move { task.await.inspect(|_| advance(files, bytes)) }
         };
-        let wanted = stream::iter(queues).take_while(|_| ready(!stop.is_cancelled()));
-        let mut parts = wanted.map(start).buffer_unordered(AT_ONCE);
-        while let Some(part) = parts.next().await {
-            report.absorb(part?);
-        }
-        if !stop.is_cancelled() {
-            report.absorb(importer.make_folders(plan.empty_folders).await);
+        for (items, folders) in phases.into_values() {
+            let wanted = stream::iter(queues(items, &importer.holders, batch_files))
+                .take_while(|_| ready(!stop.is_cancelled()));
+            let mut parts = wanted.map(start).buffer_unordered(AT_ONCE);
+            while let Some(part) = parts.next().await {
+                report.absorb(part?);
+            }
+            if !stop.is_cancelled() {
+                report.absorb(importer.make_folders(folders).await);
+            }
         }
         Result::<()>::Ok(())
     };
@@ -106,11 +117,14 @@ async fn keep_leases(app: &Attache) {
 
 /// The files of a field keep their order. Those of a folder have none, so they are spread over the workers.
 fn queues(items: Vec<Item>, holders: &Holders, batch_files: usize) -> Vec<Queue> {
-    let mut by_place = BTreeMap::<Place, Queue>::new();
+    let mut by_place = BTreeMap::<_, Queue>::new();
     for item in items {
-        by_place.entry(item.place.clone()).or_default().push(item);
+        by_place
+            .entry((item.place.clone(), item.notes.past.clone(), item.notes.version_of.clone()))
+            .or_default()
+            .push(item);
     }
-    let split = |(place, items): (Place, Queue)| match place {
+    let split = |((place, ..), items): ((Place, _, _), Queue)| match place {
         Place::Folder { .. } => batches(items, batch_files),
         Place::Field { .. } if holders.is_tracked(&place) => batches(items, 1),
         Place::Field { .. } => vec![items],

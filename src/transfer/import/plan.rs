@@ -3,10 +3,13 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::source::Source;
 
 use crate::access::Owner;
 
+use crate::areas::Past;
 use crate::error::Result;
 use crate::label;
 use crate::media::FileName;
@@ -26,11 +29,12 @@ pub(crate) struct Request {
 #[derive(Default)]
 pub(crate) struct Plan {
     pub(super) items: Vec<Item>,
-    pub(super) empty_folders: Vec<EmptyFolder>,
+    pub(super) folders: Vec<Folder>,
     pub(super) skipped: Vec<Remark>,
     /// Folders. A file is reported once it is in.
     pub(super) renamed: Vec<Remark>,
     pub(super) warnings: Vec<Remark>,
+    pub(super) ignored_columns: Vec<String>,
 }
 
 pub(super) struct Item {
@@ -46,12 +50,35 @@ pub(super) struct Item {
     pub identity: String,
     /// What the manifest says that the content is.
     pub blake3: Option<String>,
+    pub notes: Notes,
 }
 
-pub(super) struct EmptyFolder {
+/// What only a manifest can say.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub metadata: Option<Value>,
+    pub past: Past,
+    /// For an earlier version, the identity of its document.
+    pub version_of: Option<String>,
+}
+
+impl Notes {
+    /// Live entries come first, then the bin from the top down, then the versions of all those.
+    pub fn phase(&self) -> usize {
+        if self.version_of.is_some() {
+            usize::MAX
+        } else {
+            self.past.binned.map_or(0, |(depth, _)| depth + 1)
+        }
+    }
+}
+
+/// One that no file would bring about as it should be.
+pub(super) struct Folder {
     pub line: Option<u64>,
     pub area: String,
     pub folder: String,
+    pub notes: Notes,
 }
 
 impl Request {

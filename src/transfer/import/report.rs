@@ -33,6 +33,8 @@ pub(crate) struct Report {
     pub skipped: Vec<Remark>,
     /// About files that were imported all the same.
     pub warnings: Vec<Remark>,
+    /// Columns of the manifest that were taken for the user's own.
+    pub ignored_columns: Vec<String>,
     pub files: Vec<Landed>,
 }
 

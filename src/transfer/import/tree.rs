@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::plan::{EmptyFolder, Item, Plan, Request, folder_path, identity};
+use super::plan::{Folder, Item, Notes, Plan, Request, folder_path, identity};
 use super::source::{Source, unreadable};
 use crate::access::Owner;
 use crate::app::OwnData;
@@ -48,7 +48,7 @@ impl Walk<'_> {
             let Some(mut children) = self.children(&directory) else { continue };
             if children.is_empty() && !folder.is_empty() {
                 let (area, folder) = (area.to_owned(), folder.clone());
-                self.plan.empty_folders.push(EmptyFolder { line: None, area, folder });
+                self.plan.folders.push(Folder { line: None, area, folder, notes: Notes::default() });
             }
             settle_clashes(&mut children)?;
             for child in children {
@@ -87,8 +87,17 @@ impl Walk<'_> {
         asked: &Place,
     ) -> Result<()> {
         let identity = identity(&path, asked, "")?;
-        let item =
-            |source| Item { path, line: None, source, place, name, renamed_because, identity, blake3: None };
+        let item = |source| Item {
+            path,
+            line: None,
+            source,
+            place,
+            name,
+            renamed_because,
+            identity,
+            blake3: None,
+            notes: Notes::default(),
+        };
         self.plan.items.extend(source.map(item));
         Ok(())
     }

@@ -1,14 +1,15 @@
 //! Manifests: CSV files that say which file belongs where.
 
 pub(crate) mod cell;
+mod headings;
 mod read;
 mod write;
 
 pub(super) use self::read::{Row, read};
-pub(super) use self::write::{Writer, line_of};
+pub(super) use self::write::{Notes, Writer, line_of};
 
-/// What an export writes. An import reads all up to `blake3`, and passes over the rest.
-const EXPORTED: [&str; 12] = [
+/// What an export writes. An import passes over those from `id` to `created_at`.
+const EXPORTED: [&str; 17] = [
     "path",
     "record",
     "field",
@@ -21,4 +22,9 @@ const EXPORTED: [&str; 12] = [
     "size",
     "uploader",
     "created_at",
+    "metadata",
+    "version",
+    "version_of",
+    "binned",
+    "binned_at",
 ];

@@ -3,7 +3,8 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::{EXPORTED, cell};
+use super::cell;
+use super::headings::{OWN, columns, heading};
 use crate::error::{Error, Result};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -22,6 +23,11 @@ pub(in crate::transfer) struct Row {
     pub folder: String,
     pub name: String,
     pub blake3: String,
+    pub metadata: String,
+    pub version: String,
+    pub version_of: String,
+    pub binned: String,
+    pub binned_at: String,
 }
 
 impl Row {
@@ -35,6 +41,11 @@ impl Row {
             "folder" => &mut self.folder,
             "name" => &mut self.name,
             "blake3" => &mut self.blake3,
+            "metadata" => &mut self.metadata,
+            "version" => &mut self.version,
+            "version_of" => &mut self.version_of,
+            "binned" => &mut self.binned,
+            "binned_at" => &mut self.binned_at,
             _ => return None,
         })
     }
@@ -45,8 +56,8 @@ struct Line {
     cells: Vec<String>,
 }
 
-/// `ignored` are columns of the operator's own.
-pub(in crate::transfer) fn read(manifest: &Path, ignored: &[String]) -> Result<Vec<Row>> {
+/// `ignored` are columns that the operator has called their own. It also returns those that it took for such.
+pub(in crate::transfer) fn read(manifest: &Path, ignored: &[String]) -> Result<(Vec<Row>, Vec<String>)> {
     let text = std::fs::read_to_string(manifest).map_err(|error| match error.kind() {
         ErrorKind::InvalidData => Error::unusable(manifest, "it is not UTF-8 text. Save it as \"CSV UTF-8\""),
         _ => Error::unusable(manifest, error),
@@ -54,7 +65,7 @@ pub(in crate::transfer) fn read(manifest: &Path, ignored: &[String]) -> Result<V
     parse(&text, ignored).map_err(|cause| Error::unusable(manifest, cause))
 }
 
-fn parse(text: &str, ignored: &[String]) -> Result<Vec<Row>, String> {
+fn parse(text: &str, ignored: &[String]) -> Result<(Vec<Row>, Vec<String>), String> {
     // One kind of line end, so that the lines can be counted.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let header_with = |separator| {
@@ -65,9 +76,10 @@ fn parse(text: &str, ignored: &[String]) -> Result<Vec<Row>, String> {
         SEPARATORS.into_iter().filter_map(header_with).min_by_key(|(_, header)| header.number).ok_or(
             "it has no header with a column `path`. Start it with a line such as `path,record,field,name`",
         )?;
-    let columns = columns(&header, ignored)?;
+    let (columns, unknown) =
+        columns(&header.cells, ignored).map_err(|fault| format!("line {} {fault}", header.number))?;
     let body = lines(&text, separator).filter(|line| line.number > header.number);
-    body.map(|line| row(&line, &columns)).collect()
+    Ok((body.map(|line| row(&line, &columns, separator)).collect::<Result<_, _>>()?, unknown))
 }
 
 /// The lines that are not blank. Text in memory, read flexibly, gives the reader no cause for an error.
@@ -86,38 +98,15 @@ fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
     all.filter(|line| line.cells.iter().any(|cell| !cell.trim().is_empty()))
 }
 
-fn heading(cell: &str) -> String {
-    cell.trim().to_lowercase()
-}
-
-/// A misspelt heading must not send files to the wrong place, so none is passed over unasked.
-fn columns(header: &Line, ignored: &[String]) -> Result<Vec<Option<String>>, String> {
-    let mut columns = Vec::new();
-    for column in header.cells.iter().map(|cell| heading(cell)) {
-        if ignored.iter().any(|it| heading(it) == column) {
-            columns.push(Some("ignored".to_owned()));
-        } else if column.is_empty() {
-            columns.push(None);
-        } else if column != "type" && !EXPORTED.contains(&column.as_str()) {
-            return Err(format!(
-                "line {} has the unknown column {column:?}. The columns are path, record, type, field, name, area, \
-                 folder and blake3. Rename it, or pass --ignore-column {column:?}",
-                header.number
-            ));
-        } else if columns.iter().flatten().any(|known| *known == column) {
-            return Err(format!("line {} has the column `{column}` twice", header.number));
-        } else {
-            columns.push(Some(column));
-        }
-    }
-    Ok(columns)
-}
-
-fn row(Line { number, cells }: &Line, columns: &[Option<String>]) -> Result<Row, String> {
+fn row(Line { number, cells }: &Line, columns: &[Option<String>], separator: u8) -> Result<Row, String> {
     let mut row = Row { line: *number, ..Row::default() };
     for (index, text) in cells.iter().enumerate().filter(|(_, text)| !text.trim().is_empty()) {
-        // An open quote swallows the rows that follow.
-        if text.contains('\n') {
+        // An open quote swallows the rows that follow. A remark of the user's own may just have several lines.
+        let is_row = |line: &str| line.matches(char::from(separator)).count() + 1 >= columns.len();
+        let is_remark = columns.get(index) == Some(&Some(OWN.to_owned()))
+            && !text.ends_with('\n')
+            && !text.lines().skip(1).any(is_row);
+        if text.contains('\n') && !is_remark {
             return Err(format!(
                 "line {number} has a line break inside a cell. Is a quote not closed? Close it"
             ));

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use super::EXPORTED;
 use super::cell::protect;
+use crate::clock::Time;
+use crate::delivery::Details;
 use crate::files::File;
 use crate::transfer::Place;
 
@@ -18,8 +20,7 @@ impl Writer {
     }
 
     pub fn add(&mut self, line: &[String]) -> io::Result<()> {
-        let blanks = std::iter::repeat_n("", EXPORTED.len().saturating_sub(line.len()));
-        Ok(self.0.write_record(line.iter().map(String::as_str).chain(blanks))?)
+        Ok(self.0.write_record(line)?)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -27,8 +28,18 @@ impl Writer {
     }
 }
 
-/// A file at its path in the export, or without one an empty folder.
-pub(in crate::transfer) fn line_of(place: &Place, file: Option<(&str, &File)>) -> Vec<String> {
+/// The last columns, but for a file's metadata.
+#[derive(Default)]
+pub(in crate::transfer) struct Notes {
+    pub details: Details,
+    /// The path in the export of the document that it is an earlier version of.
+    pub version_of: String,
+    /// The path in the area of the item in the bin that it is or lies in, and when that was binned.
+    pub binned: Option<(String, Time)>,
+}
+
+/// A file at its path in the export, or without one a folder.
+pub(in crate::transfer) fn line_of(place: &Place, file: Option<(&str, &File)>, notes: Notes) -> Vec<String> {
     let path = file.map_or("", |(path, _)| path);
     let mut line = Vec::from(match place {
         // With its type before it, no spreadsheet takes an id for a number.
@@ -48,5 +59,15 @@ pub(in crate::transfer) fn line_of(place: &Place, file: Option<(&str, &File)>) -
             file.created_at.to_string(),
         ]);
     }
+    line.resize(EXPORTED.len() - 5, String::new());
+    let (metadata, (binned, binned_at)) =
+        (file.map_or(&notes.details.metadata, |(_, file)| &file.metadata), notes.binned.unzip());
+    line.extend([
+        protect(metadata.0.as_deref().unwrap_or_default()),
+        notes.details.version.map(|number| number.to_string()).unwrap_or_default(),
+        protect(&notes.version_of),
+        protect(&binned.unwrap_or_default()),
+        binned_at.map(|at| protect(&at.to_string())).unwrap_or_default(),
+    ]);
     line
 }

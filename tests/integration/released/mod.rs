@@ -10,6 +10,7 @@ mod sources;
 mod sql;
 mod statistics;
 mod surface;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::fs;

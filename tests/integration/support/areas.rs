@@ -47,6 +47,29 @@ impl Client {
         self.post(&format!("{A}/bin/{id}/restore"), json!({}))
     }
 
+    pub fn replace(&self, id: &str, bytes: impl Into<Vec<u8>>) -> Reply {
+        self.request("PUT", &format!("{A}/entries/{id}/content")).bytes(bytes).send()
+    }
+
+    pub fn batch(&self, action: &str, entries: &[impl AsRef<str>], parent: Option<&str>) -> Reply {
+        let mut batch =
+            json!({"action": action, "entries": entries.iter().map(AsRef::as_ref).collect::<Vec<_>>()});
+        parent.into_iter().for_each(|parent| batch["parent"] = or_null(parent));
+        self.post(&format!("{A}/batch"), batch)
+    }
+
+    pub fn versions(&self, id: &str) -> Vec<Value> {
+        self.all(&format!("{A}/entries/{id}/versions?"), 2).as_array().unwrap().clone()
+    }
+
+    /// The contents of those that are not in the bin, newest first.
+    pub fn served_versions(&self, id: &str) -> Vec<String> {
+        self.versions(id)
+            .iter()
+            .filter_map(|it| Some(self.get(it["file"]["content_url"].as_str()?).is(200).text()))
+            .collect()
+    }
+
     /// Every item of a list, fetched a few at a time.
     #[track_caller]
     pub fn all(&self, url: &str, limit: usize) -> Value {
@@ -54,6 +77,7 @@ impl Client {
         while let Some(after) = cursor {
             let page = self.get(&format!("{url}&limit={limit}&cursor={after}")).json(200);
             items.extend(page["items"].as_array().unwrap().iter().cloned());
+            assert_ne!(page["next"], after);
             cursor = page["next"].as_str().map(str::to_owned);
         }
         items.into()

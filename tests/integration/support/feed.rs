@@ -45,6 +45,7 @@ impl Client {
             name: text(&item["name"]),
             hash: file["blake3"].as_str().map(str::to_owned),
             is_binned,
+            version: item["version"].as_u64(),
         };
         if holder.starts_with("records/") {
             let record = self.get(&format!("{T}/{holder}")).json(200);

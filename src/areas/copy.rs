@@ -1,0 +1,120 @@
+//! Copying folders and documents within an area, with their metadata and without their versions.
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::edit::Edit;
+use super::entry::{Entry, EntryView};
+use super::order::{Among, Sort};
+use super::scoped::{AsSent, Scoped};
+use super::selection::outermost;
+use super::sieve::Sieve;
+use super::tree::check_depth;
+use super::{Allowed, Area, Areas, rules};
+use crate::access::to;
+use crate::db::{ReadTx, Tx};
+use crate::error::{Code, Result};
+use crate::files::{self, Destination, File, IdempotencyKey, Readable, Rules, Slot, Slots, Writer, Written};
+use crate::ingest::SourcedFile;
+use crate::page::Items;
+use crate::settings::Settings;
+
+/// Of documents, and of folders.
+const MOST: usize = 1000;
+
+/// Depth first, each with the number of copied folders above it.
+#[derive(Clone, Default)]
+struct Originals(Vec<(usize, Entry)>);
+
+impl Originals {
+    /// The recursion is as deep as folders nest.
+    fn add(&mut self, tree: &Scoped<'_>, depth: usize, entry: Entry) -> Result<()> {
+        let (id, kind, is_folder) = (entry.id, entry.kind, entry.file.is_none());
+        if self.0.iter().filter(|(_, other)| other.kind == kind).count() == MOST {
+            return Err(Code::TooManyFiles
+                .because(format!("One copy takes at most {MOST} {}s in all. Copy it in parts.", kind.name()))
+                .at("entries"));
+        }
+        self.0.push((depth, entry));
+        let inside = is_folder.then(|| {
+            tree.children(Among::Folder(Some(id)), &Sieve::default(), Sort::Name, None, 2 * MOST + 1)
+        });
+        inside.transpose()?.into_iter().flatten().try_for_each(|child| self.add(tree, depth + 1, child))
+    }
+}
+
+impl Areas {
+    /// A name that is taken in `parent` becomes `name (2)`.
+    pub(super) async fn copy(
+        &self,
+        area: Area,
+        ids: Vec<Uuid>,
+        parent: Option<Uuid>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Written<Items<EntryView>>> {
+        let (target, source, summary) =
+            (area.permit::<to::Add>()?, area.permit::<to::Read>()?, json!([ids, parent]));
+        let read = move |tx: &ReadTx<'_>| {
+            let (tree, mut originals) = (Scoped::read(tx, &source)?, Originals::default());
+            outermost(&ids, |id| tree.live(id))?
+                .into_iter()
+                .try_for_each(|(_, top)| originals.add(&tree, 0, top))?;
+            let files = originals.0.iter().filter_map(|(_, entry)| entry.file.clone());
+            let files =
+                files.map(|file| Ok(SourcedFile::copy_of(Readable::new(&source.permit, file)?, "entries")));
+            Ok((files.collect::<Result<_>>()?, originals))
+        };
+        let (files, originals) = self.db.snapshot(read).await?;
+        let (writer, mut copies) =
+            (Writer::to(&target.permit), self.ingest.sources(&area.caller, files, summary));
+        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+            Scoped::read(tx, &target)?.folder(parent)?;
+            Ok(Copying {
+                area: target.clone(),
+                parent,
+                originals: originals.clone(),
+                rules: rules(settings)?,
+            })
+        };
+        self.files.write(writer, &mut copies, key, check).await
+    }
+}
+
+struct Copying {
+    area: Allowed<to::Add>,
+    parent: Option<Uuid>,
+    originals: Originals,
+    rules: Rules,
+}
+
+impl Slots for Copying {
+    fn admit(&mut self, _: Option<&str>) -> Result<Slot> {
+        Ok(Slot { field: None, rules: self.rules.clone() })
+    }
+}
+
+impl Destination for Copying {
+    type Answer = Items<EntryView>;
+
+    fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
+        let tree = Edit::lock_to_add(tx, &self.area)?;
+        let (mut folder, mut copies, mut items) =
+            (tree.folder(self.parent)?, new.iter().cloned(), Vec::new());
+        let start = folder.0.len();
+        tree.lock_names(folder.id())?;
+        for (depth, Entry { name, kind, metadata, file, .. }) in self.originals.0 {
+            folder.0.truncate(start + depth);
+            check_depth(folder.0.len() + usize::from(file.is_none()))?;
+            let free = if depth == 0 { tree.free_name(folder.id(), &name, kind)? } else { name.clone() };
+            let copy = tree.insert(
+                &folder,
+                Entry { metadata, ..Entry::new(tx, folder.id(), free, file.and_then(|_| copies.next())) },
+            )?;
+            items.extend((depth == 0).then(|| {
+                tree.answer(&copy, &folder.chain(), AsSent { name: Some(&name), parent: self.parent })
+            }));
+            folder.0.push(copy);
+        }
+        files::attach(tx, &self.area.permit, &files::ids(new), "copied").map(|()| Items { items })
+    }
+}
