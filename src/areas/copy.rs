@@ -55,18 +55,26 @@ impl Areas {
         let (target, source, summary) =
             (area.permit::<to::Add>()?, area.permit::<to::Read>()?, json!([ids, parent]));
         let read = move |tx: &ReadTx<'_>| {
-            let (tree, mut originals) = (Scoped::read(tx, &source)?, Originals::default());
-            outermost(&ids, |id| tree.live(id))?
-                .into_iter()
-                .try_for_each(|(_, top)| originals.add(&tree, 0, top))?;
-            let files = originals.0.iter().filter_map(|(_, entry)| entry.file.clone());
-            let files =
-                files.map(|file| Ok(SourcedFile::copy_of(Readable::new(&source.permit, file)?, "entries")));
-            Ok((files.collect::<Result<_>>()?, originals))
+            let (tree, mut originals, mut files) =
+                (Scoped::read(tx, &source)?, Originals::default(), Vec::new());
+            for (index, top) in outermost(&ids, |id| tree.live(id))? {
+                let start = originals.0.len();
+                originals.add(&tree, 0, top)?;
+                for file in originals.0[start..].iter().filter_map(|(_, entry)| entry.file.clone()) {
+                    files.push(SourcedFile::copy_of(
+                        Readable::new(&source.permit, file)?,
+                        &format!("entries[{index}]"),
+                    ));
+                }
+            }
+            Ok((files, originals))
         };
-        let (files, originals) = self.db.snapshot(read).await?;
+        let (files, originals) = match self.db.snapshot(read).await {
+            Ok((files, originals)) => (Ok(files), originals),
+            Err(error) => (Err(error), Originals::default()),
+        };
         let (writer, mut copies) =
-            (Writer::to(&target.permit), self.ingest.sources(&area.caller, files, summary));
+            (Writer::to(&target.permit), self.ingest.copies(&area.caller, files, summary));
         let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
             Scoped::read(tx, &target)?.folder(parent)?;
             Ok(Copying {

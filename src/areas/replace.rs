@@ -16,6 +16,7 @@ use crate::files::{
     self, Destination, File, IdempotencyKey, Incoming, OneFile, Slot, Slots, Writer, Written, the_one,
 };
 use crate::media::FileName;
+use crate::metadata::Metadata;
 use crate::precondition::Precondition;
 use crate::settings::Settings;
 
@@ -99,7 +100,7 @@ fn document(tree: &Scoped<'_>, id: Uuid, precondition: &Precondition) -> Result<
     Ok((entry, folder))
 }
 
-/// The entry keeps its own metadata, with `patch`, and not the new file's.
+/// The entry keeps its own metadata, with `patch`, and not the new file's. The earlier version has none.
 pub(super) fn replace(
     tree: &Edit<'_>,
     folder: &Lineage,
@@ -108,6 +109,7 @@ pub(super) fn replace(
     patch: Option<&Value>,
 ) -> Result<Entry> {
     let mut earlier = Entry::new(tree.tx, Some(entry.id), entry.name.clone(), entry.file.replace(file));
+    earlier.metadata = Metadata::default();
     tree.set_version_of(&mut earlier, Some(entry.id), entry.version)?;
     (entry.version, entry.updated_at, entry.metadata) =
         (entry.version + 1, tree.tx.now, entry.metadata.patched(patch)?);

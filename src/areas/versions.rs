@@ -90,9 +90,12 @@ impl Areas {
         key: Option<IdempotencyKey>,
     ) -> Result<Written<EntryView>> {
         area.permit::<to::Write>()?;
-        let (file, _) = self.find_version(area.clone(), id, number).await?;
-        let mut copy =
-            self.ingest.sources(&area.caller, vec![SourcedFile::copy_of(file, "number")], number.into());
+        area.permit_for_history::<to::Read>()?;
+        let found = self
+            .find_version(area.clone(), id, number)
+            .await
+            .map(|(file, _)| vec![SourcedFile::copy_of(file, "number")]);
+        let mut copy = self.ingest.copies(&area.caller, found, number.into());
         self.replace_content(area, id, precondition, None, &mut copy, key).await
     }
 

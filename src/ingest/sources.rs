@@ -62,7 +62,15 @@ impl Ingest {
 
     /// `summary` is the request, as `Incoming::summary` gives it.
     pub fn sources(&self, caller: &Caller, wanted: Vec<SourcedFile>, summary: Value) -> Sources {
-        Sources { ingest: self.clone(), caller: caller.clone(), wanted, summary }
+        Sources { ingest: self.clone(), caller: caller.clone(), wanted, summary, refusal: None }
+    }
+
+    /// A failed search refuses only a first attempt: a repeat is answered although the originals are gone.
+    pub fn copies(&self, caller: &Caller, found: Result<Vec<SourcedFile>>, summary: Value) -> Sources {
+        match found {
+            Ok(wanted) => self.sources(caller, wanted, summary),
+            Err(error) => Sources { refusal: Some(error), ..self.sources(caller, Vec::new(), summary) },
+        }
     }
 
     fn find(&self, tx: &ReadTx<'_>, caller: &Caller, source: Source) -> Result<Found> {
@@ -108,6 +116,7 @@ pub(crate) struct Sources {
     caller: Caller,
     wanted: Vec<SourcedFile>,
     summary: Value,
+    refusal: Option<Error>,
 }
 
 impl Sources {
@@ -129,6 +138,7 @@ impl Sources {
 #[async_trait]
 impl Incoming for Sources {
     async fn receive(&mut self, batch: &Batch, slots: &mut dyn Slots) -> Result<Vec<File>> {
+        self.refusal.take().map_or(Ok(()), Err)?;
         let (found, ingest) = (self.find_all().await?, &self.ingest);
         let opened = self.wanted.iter().filter(|it| matches!(it.source, Source::Opened(_))).count();
         batch.check_count(found.len() - opened)?;
@@ -138,7 +148,9 @@ impl Incoming for Sources {
         {
             let slot = slots.admit(Some(&part))?;
             if let Found::Here(file) = &source {
-                batch.allow_copy(file, &slot).map_err(|error| slot.add_field_to(error))?;
+                batch
+                    .allow_copy(file, &slot)
+                    .map_err(|error| if opened > 0 { error.at(&part) } else { slot.add_field_to(error) })?;
                 to_copy += file.size;
             }
             work.push(async move {

@@ -91,6 +91,19 @@ on_both!(
         server.patch(&format!("{T}/settings"), json!({"quota.bytes": 5})).is(200);
         server.batch("copy", &[&folder], Some(&inner)).problem(507, "quota_exceeded");
         assert_eq!(server.tree().len(), 8);
+        let first = copy(&token).json(200);
+        server.bin(&folder);
+        assert_eq!(copy(&token).json(200), first);
+        let target = server.folder("", "target");
+        server.batch("copy", &[&folder], Some(&target)).is(404);
+        let large = server.document("", "large", "");
+        server.patch(&format!("{T}/settings"), json!({"quota.bytes": null})).is(200);
+        server.replace(&large, "too long").is(200);
+        server.set("files.max_bytes", 2);
+        assert_eq!(
+            server.batch("copy", &[&text(&first["items"][0]["id"]), &large], Some(&target)).json(413)["field"],
+            "entries[1]"
+        );
     }
 );
 

@@ -154,8 +154,14 @@ fn a_move_out_that_races_a_write_or_a_download_has_one_winner() {
         });
         read.unwrap().is(404);
         let won = (written == 201).then(|| format!("entry.created {round}"));
-        let told: Vec<_> =
-            won.into_iter().chain(["entry.updated inner".into(), "entry.replaced a.txt".into()]).collect();
+        let told: Vec<_> = won
+            .into_iter()
+            .chain([
+                "entry.updated inner".into(),
+                "entry.replaced a.txt".into(),
+                "version.binned a.txt".into(),
+            ])
+            .collect();
         assert_eq!(server.story(&format!("after={start}")), told, "{written}");
     }
 }

@@ -124,7 +124,8 @@ fn a_column_of_the_users_own_is_ignored_with_a_notice() {
     let d = Deployment::local();
     let server = d.serve();
     d.put("b.txt", "b");
-    let run = d.import_listed("path,record,remarks,metadata\nb.txt,job/42,urgent,\"{\"\"a\"\": 1}\"\n", "");
+    let run =
+        d.import_listed("path,record,remarks,order,metadata\nb.txt,job/42,urgent,7,\"{\"\"a\"\": 1}\"\n", "");
     assert!(run.code == 0 && run.stderr.contains("The column \"remarks\" was ignored"), "{}", run.stderr);
     assert_eq!(server.get(R).json(200)["fields"]["file"]["files"][0]["metadata"], json!({"a": 1}));
 }

@@ -56,7 +56,7 @@ on_both!(
 
     fn a_body_that_a_route_would_ignore_is_refused(d: Deployment) {
         let server = d.serve();
-        let (folder, document) = (server.folder("", "f"), server.document("", "a", "a"));
+        let document = server.document("", "a", "a");
         server
             .request("DELETE", &format!("{A}/entries/{document}"))
             .json(json!({"permanent": true}))
@@ -66,7 +66,7 @@ on_both!(
         for nothing in ["", "{ }", "null"] {
             server.bin(&document);
             let restore = format!("{A}/bin/{document}/restore");
-            server.post(&restore, json!({"parent": folder})).says(400, "malformed", "no body");
+            server.post(&restore, json!({"name": "b"})).says(400, "malformed", "`name`");
             server.send_bytes(&restore, nothing).is(200);
         }
     }

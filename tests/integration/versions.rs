@@ -144,6 +144,36 @@ on_both!(
         assert_eq!((d.count("entries"), d.count("files WHERE terms IS NOT NULL")), (0, 0));
     }
 
+    fn the_versions_of_a_purged_document_can_be_found_and_erased(d: Deployment) {
+        let server = d.serve();
+        server.set("files.versions_kept", 1);
+        let document = server.document("", "salaries", "1");
+        server.patch(&format!("{A}/entries/{document}"), json!({"metadata": {"a": 1}})).is(200);
+        server.replace(&document, "2").is(200);
+        let restore = || {
+            server
+                .request("POST", &version(&document, "1/restore"))
+                .header("Idempotency-Key", "k")
+                .send()
+                .json(200)
+        };
+        let first = restore();
+        assert_eq!(each(&server.all(&format!("{T}/files?metadata.a=1&"), 9), "id").len(), 1);
+        server.delete(&format!("{A}/bin/{}", each(&server.all(&format!("{A}/bin?"), 9), "id")[0])).is(204);
+        assert_eq!(restore(), first);
+        server.bin(&document);
+        server.delete(&format!("{A}/bin/{document}")).is(204);
+        let files = server.all(&format!("{T}/files?"), 9);
+        assert_eq!(
+            files.as_array().unwrap().iter().map(|it| it["version_of"] == *document).collect::<Vec<_>>(),
+            [true, true, false]
+        );
+        for file in each(&files, "id") {
+            server.delete(&format!("{T}/files/{file}")).is(204);
+        }
+        assert!(d.stored().is_empty());
+    }
+
     fn a_dry_run_says_what_lower_settings_would_take(d: Deployment) {
         let server = d.serve();
         server.set("files.versions_kept", 3);

@@ -21,6 +21,8 @@ pub(crate) struct FileDetail {
     state: State,
     /// Who holds it, or held it last, such as `records/job/42`. Null for an upload.
     holder: Option<String>,
+    /// The document of which it is, or was, an earlier version.
+    version_of: Option<Uuid>,
     history: Vec<Event>,
 }
 
@@ -45,11 +47,15 @@ impl Filter {
     }
 }
 
-fn detail((file, history): (File, String)) -> Result<FileDetail> {
+/// A file, its history, and the document of which it is a version.
+type Detailed = (File, String, Option<Uuid>);
+
+fn detail((file, history, version_of): Detailed) -> Result<FileDetail> {
     Ok(FileDetail {
         file: file.view(),
         state: file.state,
         holder: file.holder,
+        version_of,
         history: parse_history(&history)?,
     })
 }
@@ -63,13 +69,12 @@ pub(crate) fn list(
     rows(tx, caller, filter, paging)?.try_map(detail)
 }
 
-/// Each with its history.
 pub(in crate::files) fn rows(
     tx: &ReadTx<'_>,
     caller: &BackEnd,
     filter: &Filter,
     paging: &Paging,
-) -> Result<Page<(File, String)>> {
+) -> Result<Page<Detailed>> {
     let Filter { state, uploader, holder, hold, metadata } = filter;
     let holder =
         holder.clone().or(hold.as_ref().map(|name| only_holder(tx, caller, name)).transpose()?.flatten());
@@ -78,7 +83,7 @@ pub(in crate::files) fn rows(
     let terms: String =
         (9..).zip(&metadata.0).map(|(slot, _)| format!(" AND f.terms LIKE ?{slot}")).collect();
     let sql = format!(
-        "SELECT {COLUMNS}, f.history FROM files f
+        "SELECT {COLUMNS}, f.history, f.version_of FROM files f
          WHERE f.tenant_id = ?2 AND f.id > ?3 AND {by_holder}{terms} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
          AND (CAST(?8 AS text) IS NULL OR COALESCE(f.verdict, '') <> 'delete' AND EXISTS (SELECT 1 FROM holds h WHERE h.name = ?8 AND {}))
          ORDER BY f.id LIMIT ?4",
@@ -89,7 +94,7 @@ pub(in crate::files) fn rows(
     let mut values = params![tx.now, tenant, after, limit, state, uploader, holder, hold].to_vec();
     values.extend(metadata.0.iter().map(ToValue::to_value));
     let rows = tx.all(&sql, &values)?;
-    paging.page(rows, |(file, _): &(File, String)| file.id)
+    paging.page(rows, |(file, ..): &Detailed| file.id)
 }
 
 /// The holder of all of a hold's files, if they have one in common.
@@ -103,7 +108,9 @@ fn only_holder(tx: &ReadTx<'_>, caller: &BackEnd, hold: &str) -> Result<Option<S
 }
 
 pub(crate) fn get(tx: &ReadTx<'_>, caller: &BackEnd, id: Uuid) -> Result<FileDetail> {
-    let sql = format!("SELECT {COLUMNS}, f.history FROM files f WHERE f.tenant_id = ?1 AND f.id = ?2");
+    let sql = format!(
+        "SELECT {COLUMNS}, f.history, f.version_of FROM files f WHERE f.tenant_id = ?1 AND f.id = ?2"
+    );
     detail(tx.first(&sql, params![caller.tenant(), id])?.ok_or_else(Error::not_found)?)
 }
 

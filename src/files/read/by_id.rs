@@ -42,7 +42,7 @@ impl Files {
         let filter = Filter::of_hold(hold);
         let open = move |tx: &ReadTx<'_>| {
             catalog::rows(tx, &caller, &filter, &paging)?
-                .try_map(|(file, _)| Ok(Readable { file, by: Caller::clone(&caller) }))
+                .try_map(|(file, ..)| Ok(Readable { file, by: Caller::clone(&caller) }))
         };
         self.db.read(open).await
     }

@@ -22,7 +22,7 @@ pub(super) fn of(row: &Row, request: &Request, is_in_area: bool) -> Result<Notes
         it.parse::<u32>()
             .ok()
             .filter(|it| *it > 0)
-            .ok_or_else(|| refuse("Its `version` is no whole number from 1."))
+            .ok_or_else(|| refuse("Its `version` is no whole number from 1. If the column is your own, pass --ignore-column version."))
     });
     let time = |text: &str| {
         serde_json::from_value::<Time>(text.into())

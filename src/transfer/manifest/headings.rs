@@ -14,7 +14,8 @@ pub(super) fn heading(cell: &str) -> String {
 /// Such as `feild`, `record_id` or `filename`.
 fn resembles(column: &str, ours: &str) -> bool {
     let words: Vec<_> = column.split(|it: char| !it.is_alphanumeric()).collect();
-    let (joined, slips) = (words.concat(), if ours.len() > 5 { 2 } else { 1 });
+    let (joined, slips) =
+        (words.concat(), if ours.len() > 5 && column.starts_with(&ours[..1]) { 2 } else { 1 });
     let is_compound = [joined.strip_prefix("file"), joined.strip_suffix("id"), joined.strip_suffix("name")]
         .contains(&Some(ours));
     is_compound || words.into_iter().chain([&*joined]).any(|word| strsim::osa_distance(word, ours) <= slips)
