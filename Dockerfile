@@ -6,9 +6,10 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --release --locked --bin attache && cp target/release/attache /attache
 
 FROM debian:bookworm-slim
-# The certificates are for S3, PostgreSQL and URL import; curl is for the health check.
+# The certificates are for S3, PostgreSQL and URL import; curl is for the health check. The other two make
+# thumbnails of videos, and of HEIC and AVIF photos.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl \
+    && apt-get install -y --no-install-recommends ca-certificates curl ffmpeg libvips-tools \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin attache \
     && install -d -o attache -g attache -m 0700 /data

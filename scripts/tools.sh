@@ -56,6 +56,12 @@ need_weed() { need_conda_program weed seaweedfs; }
 need_wrk() { need_program wrk wrk; }
 need_nginx() { need_unpacked nginx nginx; }
 need_clamd() { need_unpacked clamd clamav-daemon; }
+# The server uses the first two. The others make and read files for the tests and the benchmark.
+need_converters() {
+    need_program ffmpeg ffmpeg && need_program vips libvips-tools &&
+        need_program exiftool libimage-exiftool-perl && need_program tiffcp libtiff-tools &&
+        need_program pdftoppm poppler-utils
+}
 need_zip_readers() { need_program javac default-jdk-headless && need_program unzip unzip; }
 
 # Keeps the virtual environment $1 in step with the requirements file $2.

@@ -39,6 +39,7 @@ mod cli;
 mod clock;
 mod collation;
 mod db;
+mod decode;
 mod delivery;
 mod error;
 mod events;

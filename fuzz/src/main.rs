@@ -34,9 +34,12 @@ mod media {
     pub(crate) mod detect;
     pub(crate) mod disposition;
     pub(crate) mod name;
+    mod exif;
+    mod refine;
     mod sample;
     mod spellings;
     mod text;
+    pub(crate) mod traits;
 
     pub(crate) use self::name::FileName;
     pub(crate) use self::sample::Sample;

@@ -30,6 +30,7 @@ pub(crate) struct Config {
     pub job_interval: Option<Duration>,
     pub header_timeout: Duration,
     pub idle_timeout: Duration,
+    pub decode_timeout: Duration,
 }
 
 impl Default for Config {
@@ -50,6 +51,7 @@ impl Default for Config {
             job_interval: Some(Duration::from_secs(30)),
             header_timeout: Duration::from_secs(30),
             idle_timeout: Duration::from_secs(60),
+            decode_timeout: Duration::from_secs(30),
         }
     }
 }

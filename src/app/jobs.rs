@@ -64,6 +64,7 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ),
     ("empty-log", When::Cleanup(|round| round.empty_log().boxed())),
     (retention::JOB, When::Every(|_, _| DAY, |app| async { app.purge_bin().await.map(drop) }.boxed())),
+    ("describe-files", When::Every(|_, _| Duration::ZERO, |app| app.files.describe_waiting().boxed())),
     (reconcile::JOB, When::Every(between_reconciliations, |app| reconcile(app).boxed())),
 ];
 

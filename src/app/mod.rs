@@ -25,6 +25,7 @@ use crate::access::{Admin, shares};
 use crate::areas::retention::{self, PurgeReport};
 use crate::areas::{self, AreaHolder, Areas};
 use crate::db::{Db, Dialect, Tx};
+use crate::decode::Decoders;
 use crate::delivery::Thumbnails;
 use crate::error::{Code, Result};
 use crate::events::{Event, EventType, Facts};
@@ -77,8 +78,15 @@ impl Attache {
         }
         let (holders, tasks) = (Holders::new(holders), TaskTracker::new());
         let scanner = config.clamd.clone().map(|clamd| Arc::new(clamd) as Arc<dyn Scanner>);
-        let files = Files::new(db.clone(), storage, holders.clone(), scanner, tasks.clone())
-            .checking_up_to(config.check_downloads_up_to);
+        let files = Files::new(
+            db.clone(),
+            storage,
+            holders.clone(),
+            scanner,
+            tasks.clone(),
+            Decoders::new(config.decode_timeout),
+        )
+        .checking_up_to(config.check_downloads_up_to);
         open::prepare(&db, &files, setup).await?;
 
         let limits = Limits::default();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::config::{Config, DatabaseLocation, StoreLocation};
 use crate::clock::SystemClock;
 use crate::db::Db;
+use crate::decode::Decoders;
 use crate::error::{Code, Error, Result};
 use crate::files::backup::Copied;
 use crate::files::{Files, Holders, Storage, Watcher};
@@ -60,7 +61,14 @@ pub(super) async fn prepare(db: &Db, files: &Files, setup: Setup) -> Result<()> 
 pub(crate) async fn restore(config: &Config, directory: &Path, watcher: &dyn Watcher) -> Result<Copied> {
     let backup = Backup::open(directory, &config.data.join("restoring")).await?;
     let (db, store) = (open_database(config)?, open_store(config).await?);
-    let files = Files::new(db.clone(), store, Holders::default(), None, Default::default());
+    let files = Files::new(
+        db.clone(),
+        store,
+        Holders::default(),
+        None,
+        Default::default(),
+        Decoders::new(config.decode_timeout),
+    );
     backup.claim(&db, &files).await?;
     files.pair().await?;
     if files.is_on_disk() && !files.join_others(true).await? {

@@ -53,7 +53,8 @@ use crate::media::Accept;
 use crate::settings::{Kind, MAX_INTEGER, Setting, Settings};
 use crate::turns::Turns;
 
-pub(crate) const SETTINGS: [&Setting; 4] = [&BIN_RETENTION_DAYS, &VERSIONS_KEPT, &ACCEPT, &MAX_BYTES];
+pub(crate) const SETTINGS: [&Setting; 5] =
+    [&BIN_RETENTION_DAYS, &VERSIONS_KEPT, &ACCEPT, &MAX_BYTES, &STRIP_LOCATION];
 
 const BIN_RETENTION_DAYS: Setting = Setting {
     key: "files.bin_retention_days",
@@ -87,8 +88,20 @@ const MAX_BYTES: Setting = Setting {
     per_tenant: true,
 };
 
+const STRIP_LOCATION: Setting = Setting {
+    key: "files.strip_location",
+    label: "Remove locations",
+    help: "Remove the GPS position from each photo that comes into an area.",
+    kind: Kind::Boolean { default: false },
+    per_tenant: true,
+};
+
 fn rules(settings: &Settings) -> Result<Rules> {
-    Ok(Rules { accept: Accept::parse(&settings.list(&ACCEPT))?, max_bytes: settings.limit(&MAX_BYTES) })
+    Ok(Rules {
+        accept: Accept::parse(&settings.list(&ACCEPT))?,
+        max_bytes: settings.limit(&MAX_BYTES),
+        strips_location: settings.is_on(&STRIP_LOCATION),
+    })
 }
 
 #[derive(Clone)]

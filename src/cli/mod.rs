@@ -20,6 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::options::Options;
 use self::output::Output;
 use crate::app::Config;
+use crate::decode;
 use crate::error::{Code, Error, Result};
 
 /// The attachment service that never loses, leaks or strands a file
@@ -98,6 +99,11 @@ enum Outcome {
 
 /// Runs the `attache` command with this process's arguments.
 pub fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == decode::COMMAND) {
+        return decode::main(&arguments.next().unwrap_or_default().to_string_lossy());
+    }
+    decode::Tools::find();
     let Cli { command, json, options } = Cli::parse();
     let outcome =
         options.resolve().map_err(|error| (error, Outcome::WrongUsage)).and_then(|(config, log_format)| {

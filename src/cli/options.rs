@@ -91,6 +91,9 @@ pub(super) struct Options {
     #[arg(long, global = true, env = "ATTACHE_IDLE_TIMEOUT", value_name = "SECONDS")]
     idle_timeout: Option<std::num::NonZeroU32>,
 
+    /// Seconds that a file may wait for a decoder, and that the decoder may then take [default: 30]
+    #[arg(long, global = true, env = "ATTACHE_DECODE_TIMEOUT", value_name = "SECONDS")]
+    decode_timeout: Option<std::num::NonZeroU32>,
     /// How the log on standard error is written. ATTACHE_LOG sets its level [default: text]
     #[arg(long, global = true, env = "ATTACHE_LOG_FORMAT", value_name = "FORMAT")]
     log_format: Option<LogFormat>,
@@ -132,6 +135,10 @@ impl Options {
                 .header_timeout
                 .or(file.header_timeout)
                 .map_or(defaults.header_timeout, |it| seconds(it.get())),
+            decode_timeout: self
+                .decode_timeout
+                .or(file.decode_timeout)
+                .map_or(defaults.decode_timeout, |it| seconds(it.get())),
             idle_timeout: self
                 .idle_timeout
                 .or(file.idle_timeout)

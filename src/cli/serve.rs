@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::Outcome;
 use super::output::line;
 use crate::app::{AdminKey, Attache, Config, Fresh, Setup};
+use crate::decode::Tools;
 use crate::error::{Code, Error, Result};
 use crate::http;
 
@@ -25,6 +26,11 @@ pub(super) async fn serve(config: Config) -> Result<Outcome> {
     let app = Attache::open(config, Setup::Allowed).await?;
     let admin_key = AdminKey::obtain(&app.config.data)?;
     app.recover().await?;
+    if !Tools::report().confined {
+        tracing::warn!(
+            "decoders can reach the store or the network, since the kernel lacks Landlock or is older than 6.7"
+        );
+    }
     let router = http::router(app.clone(), &admin_key).await?;
 
     let (stop_serving, stop_jobs) = (stop_on_signal()?, CancellationToken::new());

@@ -81,6 +81,12 @@ const MIGRATIONS: &[Migration] = &[
         // An older server would take a version for a document.
         oldest_reader: 8,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0009_previews.sql"),
+        postgres: include_str!("../../migrations/postgres/0009_previews.sql"),
+        // An older cleanup would leave the thumbnails of PDFs behind.
+        oldest_reader: 9,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.

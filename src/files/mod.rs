@@ -47,6 +47,7 @@ pub(crate) use self::write::{
     the_one,
 };
 use crate::db::Db;
+use crate::decode::Decoders;
 
 /// How many rows one background transaction takes on.
 pub(crate) const BATCH: usize = 500;
@@ -68,6 +69,7 @@ pub(crate) struct Files {
     tasks: TaskTracker,
     leases: Arc<Leases>,
     repairs: Counter,
+    pub decoders: Decoders,
 }
 
 impl Files {
@@ -77,6 +79,7 @@ impl Files {
         holders: Holders,
         scanner: Option<Arc<dyn Scanner>>,
         tasks: TaskTracker,
+        decoders: Decoders,
     ) -> Self {
         Self {
             db,
@@ -88,6 +91,7 @@ impl Files {
             tasks,
             leases: Arc::default(),
             repairs: Counter::default(),
+            decoders,
         }
     }
 

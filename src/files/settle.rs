@@ -138,7 +138,7 @@ fn move_for(file: &File, right: RightPlace) -> Option<Move> {
         RightPlace::At(place) => Some(place),
         RightPlace::Nowhere => None,
     };
-    let purge_thumbnails = file.has_thumbnail() && matches!(to, None | Some(Place::Retired));
+    let purge_thumbnails = file.may_have_stored_thumbnails() && matches!(to, None | Some(Place::Retired));
     Some(Move { key: file.key(), to, purge_thumbnails })
 }
 

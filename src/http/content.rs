@@ -107,7 +107,7 @@ impl Download {
 
     pub async fn thumbnail(self, file: Readable, shape: Shape) -> Result<Response> {
         let (response, _, known) =
-            self.validate(format!("\"{}?{}\"", file.blake3, shape.query()?), SANDBOX)?;
+            self.validate(format!("\"{}?{}\"", file.blake3, shape.cache_key()?), SANDBOX)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
@@ -145,8 +145,12 @@ impl Download {
                 );
             }
         };
+        let content_type = match file.traits.charset.as_ref().filter(|_| self.inline) {
+            Some(charset) => format!("{}; charset={charset}", file.media_type),
+            None => file.media_type.clone(),
+        };
         let response = response
-            .header(header::CONTENT_TYPE, &file.media_type)
+            .header(header::CONTENT_TYPE, content_type)
             .header(header::CONTENT_LENGTH, range.end - range.start)
             .header(header::CONTENT_DISPOSITION, disposition::header(&file.name, inline))
             .header(header::ACCEPT_RANGES, "bytes");

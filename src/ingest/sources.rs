@@ -75,9 +75,9 @@ impl Ingest {
 
     fn find(&self, tx: &ReadTx<'_>, caller: &Caller, source: Source) -> Result<Found> {
         Ok(match source {
-            Source::Upload(id) => Found::Here(uploads::find(tx, caller, id)?),
+            Source::Upload(id) => Found::Here(uploads::find(tx, caller, id)?.into()),
             Source::Copy(id, Some(owner)) => {
-                Found::Here(self.files.copyable(tx, &caller.permit(owner)?, id)?)
+                Found::Here(self.files.copyable(tx, &caller.permit(owner)?, id)?.into())
             }
             Source::Copy(id, None) => {
                 caller.require_somewhere(Right::Read)?;
@@ -86,10 +86,10 @@ impl Ingest {
                 // A 403 would tell where the file is.
                 let permit =
                     owner.and_then(|owner| caller.permit(owner).ok()).ok_or_else(Error::not_found)?;
-                Found::Here(self.files.copyable(tx, &permit, id)?)
+                Found::Here(self.files.copyable(tx, &permit, id)?.into())
             }
             Source::Url(proof, url) => Found::At(proof, url),
-            Source::Opened(file) => Found::Here(*file),
+            Source::Opened(file) => Found::Here(file),
         })
     }
 
@@ -107,7 +107,7 @@ impl Ingest {
 
 /// A source, with the proof that the caller may use it.
 enum Found {
-    Here(Readable),
+    Here(Box<Readable>),
     At(BackEnd, Url),
 }
 

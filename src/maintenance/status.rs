@@ -9,6 +9,7 @@ use super::replicas;
 use crate::alarms::{self, Alarm};
 use crate::clock::Time;
 use crate::db::ReadTx;
+use crate::decode::{Previews, Tools};
 use crate::error::Result;
 use crate::feed;
 use crate::files::settings::QUOTA_BYTES;
@@ -34,6 +35,8 @@ pub(crate) struct Status {
     /// Events that have committed and have no place in the feed yet. It stays near 0 while a server runs.
     pub unnumbered_events: u64,
     pub webhooks: upkeep::Totals,
+    /// Of the process that answers.
+    pub previews: Previews,
 }
 
 pub(crate) fn of_deployment(tx: &ReadTx<'_>) -> Result<Status> {
@@ -49,6 +52,7 @@ pub(crate) fn of_deployment(tx: &ReadTx<'_>) -> Result<Status> {
         replicas: replicas::count(tx)?,
         unnumbered_events: feed::unnumbered(tx)?,
         webhooks: upkeep::totals(tx)?,
+        previews: Tools::report(),
     })
 }
 

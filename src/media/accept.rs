@@ -1,15 +1,18 @@
 //! Lists of accepted media types. An entry that could never match is refused when it is declared.
 
-use file_format::FileFormat;
+use file_format::{FileFormat, Kind};
 
 use super::detect::{COMPOUND_FILES, UNKNOWN};
+use super::refine::SOUND_ONLY;
 use super::spellings::{canonical, has_spellings};
 use super::text::{is_plain_text_type, is_xml_type};
+use super::traits::Traits;
 use crate::error::{Code, Result};
 
 const FAMILIES: [&str; 7] = ["application", "audio", "font", "image", "model", "text", "video"];
 
-/// Media types and `family/*` patterns, as detection spells them. Empty accepts everything.
+/// Media types and `family/*` patterns, as detection spells them, and extensions for which the name
+/// decides, since content cannot tell. Empty accepts everything.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Accept(Vec<String>);
 
@@ -22,7 +25,7 @@ impl Accept {
             if meanings.is_empty() {
                 return Err(Code::InvalidValue.because(format!(
                     "No file is ever detected as `{entry}`. Use a media type (`application/pdf`), a family \
-                     (`image/*`) or an extension (`.pdf`) that Attaché knows."
+                     (`image/*`) or an extension (`.pdf`)."
                 )));
             }
             for meaning in meanings {
@@ -43,18 +46,38 @@ impl Accept {
         self.0
     }
 
-    pub fn check(&self, media_type: &str) -> Result<()> {
-        let matches = |pattern: &String| match pattern.strip_suffix('*') {
+    pub fn check(&self, (name, size): (&str, u64), media_type: &str, traits: &Traits) -> Result<()> {
+        let is_type = |pattern: &String, media_type: &str| match pattern.strip_suffix('*') {
             Some(family) => family == "*/" || media_type.starts_with(family),
             None => pattern == media_type,
         };
-        if self.0.is_empty() || self.0.iter().any(matches) {
+        let has_type = |pattern| {
+            is_type(pattern, media_type) || traits.former_type.as_ref().is_some_and(|it| is_type(pattern, it))
+        };
+        if self.0.is_empty() || self.0.iter().any(has_type) {
             return Ok(());
         }
-        let accepted = self.0.join(", ");
-        Err(Code::MediaTypeRefused
-            .because(format!("The file's content is {media_type}. Accepted here: {accepted}.")))
+        let has_name =
+            self.0.iter().any(|pattern| pattern.starts_with('.') && name.to_lowercase().ends_with(pattern));
+        let fault = match size {
+            0 => "The file is empty".to_owned(),
+            _ if !has_name => format!("The file's content is {media_type}"),
+            _ if traits.is_script || can_run(media_type) => {
+                "The file's name would do, but its content is a program or a web page".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        let by_name =
+            |it: &String| if it.starts_with('.') { format!("a name that ends in {it}") } else { it.clone() };
+        let accepted = self.0.iter().map(by_name).collect::<Vec<_>>().join(", ");
+        Err(Code::MediaTypeRefused.because(format!("{fault}. Accepted here: {accepted}.")))
     }
+}
+
+fn can_run(media_type: &str) -> bool {
+    let is_program = |format: &FileFormat| matches!(format.kind(), Kind::Executable | Kind::Package);
+    matches!(media_type, "text/html" | "application/xhtml+xml" | "image/svg+xml")
+        || media_type != UNKNOWN && FileFormat::from_media_type(media_type).iter().any(is_program)
 }
 
 fn meanings(entry: &str) -> Vec<String> {
@@ -73,7 +96,19 @@ fn meanings(entry: &str) -> Vec<String> {
         }
     };
     let detectable = candidates.into_iter().filter(|media_type| is_detectable(media_type));
-    detectable.map(|media_type| canonical(&media_type.to_ascii_lowercase()).to_owned()).collect()
+    let mut meanings: Vec<_> =
+        detectable.map(|media_type| canonical(&media_type.to_ascii_lowercase()).to_owned()).collect();
+    let is_part = |part: &str| {
+        (1..=32).contains(&part.len())
+            && part.chars().all(|it| it.is_ascii_alphanumeric() || "_+-".contains(it))
+    };
+    // Keynote shares its extension with keys, which content does tell.
+    if (meanings.is_empty() || entry == ".key")
+        && entry.strip_prefix('.').is_some_and(|rest| rest.split('.').all(is_part))
+    {
+        meanings.push(entry.to_owned());
+    }
+    meanings
 }
 
 fn is_detectable(media_type: &str) -> bool {
@@ -82,6 +117,7 @@ fn is_detectable(media_type: &str) -> bool {
     });
     !FileFormat::from_media_type(media_type).is_empty()
         || has_spellings(media_type)
+        || SOUND_ONLY.contains(&media_type)
         || COMPOUND_FILES.iter().any(|(_, known)| *known == media_type)
         || (by_extension && (is_plain_text_type(media_type) || is_xml_type(media_type)))
 }

@@ -4,7 +4,9 @@ use std::io::Seek;
 
 use file_format::FileFormat;
 
+use super::refine::{is_pdf_after_other_bytes, refine};
 use super::spellings::canonical;
+use super::traits::{Measures, Traits};
 use super::{Sample, text};
 
 pub(super) const UNKNOWN: &str = "application/octet-stream";
@@ -17,8 +19,29 @@ pub(super) const COMPOUND_FILES: [(&str, &str); 4] = [
     ("msg", "application/vnd.ms-outlook"),
 ];
 
-pub(crate) fn detect(sample: &mut Sample, name: &str) -> String {
+pub(crate) fn detect(sample: &mut Sample, name: &str) -> (String, Traits) {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase();
+    let plain = by_signature(sample, &extension);
+    let is_open = plain == UNKNOWN || text::is_plain_text_type(&plain) && plain != "text/html";
+    let refined = match refine(sample, &plain, &extension) {
+        None if is_open && is_pdf_after_other_bytes(sample.head()) => Some("application/pdf"),
+        None if plain == UNKNOWN => text::detect(sample.head(), &extension, 1 + sample.head().len() / 1000),
+        refined => refined,
+    };
+    let (media_type, former_type) =
+        refined.map_or((plain.clone(), None), |better| (better.to_owned(), Some(plain)));
+    let traits = Traits {
+        measures: Measures::of_sample(sample, &media_type).unwrap_or_default(),
+        charset: text::charset(sample.head(), &media_type).map(str::to_owned),
+        former_type,
+        is_script: sample.head().starts_with(b"#!"),
+        ..Traits::default()
+    };
+    (media_type, traits)
+}
+
+/// All that the first release knew. Rules go on accepting what this says, so it has to stay as it is.
+fn by_signature(sample: &mut Sample, extension: &str) -> String {
     let format = sample.rewind().and_then(|()| FileFormat::from_reader(&mut *sample)).unwrap_or_default();
     let media_type = match format {
         FileFormat::CompoundFileBinary => COMPOUND_FILES
@@ -27,7 +50,7 @@ pub(crate) fn detect(sample: &mut Sample, name: &str) -> String {
             .map_or(format.media_type(), |(_, it)| it),
         _ if is_written_as_text(format) => format.media_type(),
         // Text that happens to start like a binary format, such as a CSV with `MZ`, is still text.
-        _ => text::detect(sample.head(), &extension).unwrap_or(format.media_type()),
+        _ => text::detect(sample.head(), extension, 0).unwrap_or(format.media_type()),
     };
     canonical(&media_type.to_ascii_lowercase()).to_owned()
 }

@@ -3,16 +3,20 @@
 mod accept;
 mod detect;
 pub(crate) mod disposition;
+pub(crate) mod exif;
 pub(crate) mod name;
+mod refine;
 mod sample;
 mod spellings;
 mod text;
 pub(crate) mod thumbnail;
+pub(crate) mod traits;
 
 pub(crate) use self::accept::Accept;
 pub(crate) use self::detect::detect;
 pub(crate) use self::name::FileName;
 pub(crate) use self::sample::Sample;
+pub(crate) use self::traits::Traits;
 
 /// Whether a browser shows this type without running anything in it. A list of what is known to be
 /// harmless, so that a type nobody thought of is a download.

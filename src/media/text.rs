@@ -7,15 +7,20 @@ use std::borrow::Cow;
 
 use super::spellings::canonical;
 
-/// `None` if the bytes are not text.
-pub(super) fn detect(head: &[u8], extension: &str) -> Option<&'static str> {
+/// `None` if the bytes are not text, but for up to `strays` control characters.
+pub(super) fn detect(head: &[u8], extension: &str, strays: usize) -> Option<&'static str> {
     let text: Cow<[u8]> = match head {
         [0xFF, 0xFE, rest @ ..] => low_bytes(rest, u16::from_le_bytes).into(),
         [0xFE, 0xFF, rest @ ..] => low_bytes(rest, u16::from_be_bytes).into(),
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.into(),
     };
     // Bytes above 127 are letters in some code page. Only control characters rule text out.
-    if text.iter().any(|byte| *byte < b' ' && !b"\t\n\x0B\x0C\r\x1A\x1B".contains(byte)) {
+    if text
+        .iter()
+        .filter(|byte| **byte < b' ' && !b"\t\n\x0B\x0C\r\x1A\x1B".contains(byte))
+        .nth(strays)
+        .is_some()
+    {
         return None;
     }
     let by_extension = mime_guess::from_ext(extension).first_raw().map(canonical);
@@ -27,6 +32,16 @@ pub(super) fn detect(head: &[u8], extension: &str) -> Option<&'static str> {
         Some(Markup::Fragment) if by_extension == Some("text/xml") => "text/xml",
         Some(Markup::Fragment) | None => narrowed.unwrap_or("text/plain"),
     })
+}
+
+/// The head may end within a character.
+pub(super) fn charset(head: &[u8], media_type: &str) -> Option<&'static str> {
+    match head {
+        _ if !is_plain_text_type(media_type) && !media_type.ends_with("xml") => None,
+        [0xFF, 0xFE, ..] => Some("utf-16le"),
+        [0xFE, 0xFF, ..] => Some("utf-16be"),
+        _ => str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none()).then_some("utf-8"),
+    }
 }
 
 /// Enough of UTF-16 to see its control characters and its tags.

@@ -101,9 +101,9 @@ pub(super) fn as_known_to(permit: &InScope, file: File, sent_name: Option<&str>,
     if may_know(permit, &file) {
         return file;
     }
-    let (name, (media_type, size, blake3, uploader, metadata)) =
+    let (name, (media_type, size, blake3, uploader, metadata, traits)) =
         (sent_name.unwrap_or_default().to_owned(), Default::default());
-    File { name, media_type, size, blake3, uploader, metadata, created_at: now, ..file }
+    File { name, media_type, size, blake3, uploader, metadata, traits, created_at: now, ..file }
 }
 
 pub(super) fn may_know(permit: &InScope, file: &File) -> bool {

@@ -103,7 +103,7 @@ impl Save {
             return Ok(());
         }
         permit.at_field(field).require_no_gain(permit.at_field(current))?;
-        schema.slot(field)?.rules.check(file).map_err(|error| match may_know(permit, file) {
+        schema.slot(field)?.rules.check_unchanged(file).map_err(|error| match may_know(permit, file) {
             true => error,
             false => Code::InvalidValue.because("The field does not take this file."),
         })

@@ -25,6 +25,9 @@ pub(crate) struct FieldRules {
     max_bytes: Option<u64>,
     /// With 1, a new file replaces the old one.
     pub(super) max_files: Option<u64>,
+    /// Remove the GPS position from each photo that comes in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    strip_location: bool,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -71,10 +74,14 @@ impl Schema {
     }
 
     pub fn slot(&self, field: &str) -> Result<Slot> {
-        let FieldRules { accept, max_bytes, .. } = self.rules(field)?;
+        let FieldRules { accept, max_bytes, strip_location, .. } = self.rules(field)?;
         Ok(Slot {
             field: Some(field.to_owned()),
-            rules: Rules { accept: Accept::from_patterns(accept), max_bytes },
+            rules: Rules {
+                accept: Accept::from_patterns(accept),
+                max_bytes,
+                strips_location: strip_location,
+            },
         })
     }
 

@@ -22,7 +22,7 @@ const LAYERS: &[&[&str]] = &[
         "private_directory",
         "turns",
     ],
-    &["access", "alarms", "events", "jobs", "media", "settings", "tenants"],
+    &["access", "alarms", "decode", "events", "jobs", "media", "settings", "tenants"],
     &["files"],
     &["delivery", "feed", "ingest", "uploads", "webhooks"],
     &["areas", "maintenance", "records", "tracking"],

@@ -70,7 +70,7 @@ on_both!(
             "media_type_refused",
             "text/plain. Accepted here: image/*, application/pdf",
         );
-        for rule in ["pdf", "image/pgn", "images/*", ".nonsense", "", "image/"] {
+        for rule in ["pdf", "image/pgn", "images/*", ".non sense", "", "image/"] {
             let declaration = server
                 .request("PUT", "/v1/record-types/job")
                 .json(json!({"fields": {"file": {"accept": [rule]}}}));

@@ -11,7 +11,7 @@ fn detect_streamed(file: &[u8], name: &str, chunk_size: usize) -> (String, Sampl
     let mut sample = Sample::default();
     file.chunks(chunk_size).for_each(|chunk| sample.observe(chunk));
     for _ in 0..=8 {
-        let media_type = detect(&mut sample, name);
+        let media_type = detect(&mut sample, name).0;
         let Some(range) = sample.wanted() else { return (media_type, sample) };
         sample.add(range.start, file[range.start as usize..range.end as usize].to_vec());
     }
@@ -30,7 +30,7 @@ pub(super) fn detection(input: &[u8]) {
     assert_eq!(detect_streamed(&file, &name, 1 + content.len() / 3).0, media_type, "chunks changed it");
 
     let accept = Accept::parse(std::slice::from_ref(&media_type));
-    assert!(accept.is_ok_and(|accept| accept.check(&media_type).is_ok()), "no list can name {media_type}");
+    assert!(accept.is_ok_and(|accept| takes(&accept, &media_type)), "no list can name {media_type}");
     let is_media = |kind: &str| ["image/", "audio/", "video/"].iter().any(|family| kind.starts_with(family));
     if is_media(&media_type) {
         assert_eq!(detect_streamed(&file, "", usize::MAX).0, media_type, "the name made it media");
@@ -43,6 +43,10 @@ pub(super) fn detection(input: &[u8]) {
     }
 }
 
+fn takes(accept: &Accept, media_type: &str) -> bool {
+ accept.check(("", 1), media_type, &Default::default()).is_ok()
+}
+
 pub(super) fn accept(input: &[u8]) {
     let text = String::from_utf8_lossy(input).into_owned();
     let accept = match Accept::parse(std::slice::from_ref(&text)) {
@@ -51,8 +55,8 @@ pub(super) fn accept(input: &[u8]) {
     };
     let patterns = accept.clone().into_patterns();
     assert!(!patterns.is_empty(), "a list that names something would accept everything");
-    assert_eq!(accept.check("nothing/known").is_ok(), patterns.iter().any(|pattern| pattern == "*/*"));
-    assert!(patterns.iter().all(|pattern| accept.check(&pattern.replace('*', "any")).is_ok()));
+    assert_eq!(takes(&accept, "nothing/known"), patterns.iter().any(|pattern| pattern == "*/*"));
+    assert!(patterns.iter().all(|pattern| takes(&accept, &pattern.replace('*', "any"))));
     // A client reads a list back and sends it again.
     assert_eq!(Accept::parse(&patterns).unwrap().into_patterns(), patterns);
     assert_eq!(Accept::parse(&[text.to_ascii_uppercase()]).unwrap().into_patterns(), patterns);

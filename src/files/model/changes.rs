@@ -55,7 +55,7 @@ pub(crate) fn transition(
 /// Where a delete becomes final: after this commits nothing brings the files back, and `settle` removes
 /// their bytes. The name, the hash and the metadata go now, from past events too, since nothing will need them again.
 pub(crate) fn make_delete_final(tx: &Tx<'_>, files: &[Uuid]) -> Result<()> {
-    let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '', metadata = NULL, terms = NULL WHERE id IN rarray(?1)";
+    let sql = "UPDATE files SET verdict = ?2, name = '', blake3 = '', metadata = NULL, terms = NULL, traits = NULL, awaits = NULL WHERE id IN rarray(?1)";
     if files.is_empty() {
         return Ok(());
     }

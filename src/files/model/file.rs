@@ -10,14 +10,16 @@ use super::state::State;
 use crate::access::{Caller, InScope, MayChange};
 use crate::clock::Time;
 use crate::db::{FromRow, ReadTx, Row, Tx, params, text_enum};
+use crate::decode::{Family, require_thumbnail};
 use crate::error::Result;
 use crate::files::store::{Key, Place};
-use crate::media::{FileName, thumbnail};
+use crate::media::traits::Measures;
+use crate::media::{FileName, Traits};
 use crate::metadata::Metadata;
 
 /// What `File` reads, from `files f`.
 pub(crate) const COLUMNS: &str = "f.id, f.tenant_id, f.staged, f.state, f.name, f.media_type, f.size, f.blake3, \
-    f.uploader, f.holder, f.field, f.created_at, f.changed_at, f.due_at, f.verdict, f.quarantined_until, f.metadata";
+    f.uploader, f.holder, f.field, f.created_at, f.changed_at, f.due_at, f.verdict, f.quarantined_until, f.metadata, f.traits";
 
 text_enum! {
     /// What cleanup has committed to do with the bytes.
@@ -48,6 +50,7 @@ pub(crate) struct File {
     pub verdict: Option<Verdict>,
     pub quarantined_until: Option<Time>,
     pub metadata: Metadata,
+    pub traits: Traits,
 }
 
 impl FromRow for File {
@@ -70,6 +73,11 @@ impl FromRow for File {
             verdict: row.take()?,
             quarantined_until: row.take()?,
             metadata: Metadata(row.take()?),
+            traits: row
+                .take::<Option<String>>()?
+                .map(|json| serde_json::from_str(&json))
+                .transpose()?
+                .unwrap_or_default(),
         })
     }
 }
@@ -103,6 +111,8 @@ pub(crate) struct FileView {
     /// Null where the file is not served.
     content_url: Option<String>,
     has_thumbnail: bool,
+    #[serde(flatten)]
+    measures: Measures,
     #[serde(flatten)]
     links: Option<Links>,
 }
@@ -151,7 +161,24 @@ impl File {
     }
 
     pub fn has_thumbnail(&self) -> bool {
-        !self.staged && thumbnail::is_possible(&self.media_type, self.size)
+        self.may_have_stored_thumbnails()
+            && require_thumbnail(&self.media_type, self.size, &self.traits).is_ok()
+    }
+
+    /// Whatever this process can make: another may have had a converter.
+    pub fn may_have_stored_thumbnails(&self) -> bool {
+        !self.staged && Family::of(&self.media_type).is_some_and(|family| family != Family::Audio)
+    }
+
+    pub fn stored_traits(&self) -> Result<Option<String>> {
+        Ok(Some(serde_json::to_string(&self.traits)?).filter(|json| json != "{}"))
+    }
+
+    /// Its family, if only a decoder can tell its measures.
+    pub fn awaits(&self) -> Option<Family> {
+        let is_open =
+            !self.staged && !self.traits.is_unreadable && self.traits.measures == Measures::default();
+        Family::of(&self.media_type).filter(|family| is_open && family.takes(self.size))
     }
 
     /// Without a way to its bytes.
@@ -170,6 +197,7 @@ impl File {
             metadata: Some(metadata),
             content_url: None,
             has_thumbnail: self.has_thumbnail(),
+            measures: self.traits.measures,
             links: None,
         }
     }

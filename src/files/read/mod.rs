@@ -3,6 +3,7 @@
 mod allowance;
 pub(crate) mod audit;
 mod by_id;
+mod describe;
 mod download;
 mod thumbnails;
 mod verify;

@@ -17,6 +17,7 @@ use crate::files::model::settings::FILES_PER_REQUEST;
 use crate::files::model::{Cause, File, State};
 use crate::files::store::Key;
 use crate::jobs::LEASE;
+use crate::media::Traits;
 use crate::metadata::Metadata;
 use crate::settings::Settings;
 use crate::{failpoint, tenants};
@@ -32,6 +33,8 @@ pub(crate) struct Batch {
     pub(super) started: Mutex<Vec<Key>>,
     /// The staged files that it has copied, each with its copy and slot. Only the commit uses them up.
     pub(super) copied_uploads: Mutex<Vec<(Uuid, Uuid, Slot)>>,
+    /// The files that are for a place with `strip_location`.
+    pub(super) to_strip: Mutex<Vec<Uuid>>,
     pub(super) lease_lost: CancellationToken,
 }
 
@@ -41,7 +44,7 @@ impl Batch {
         Writer { caller, holder, .. }: Writer,
         key: Option<IdempotencyKey>,
     ) -> Self {
-        let (settings, room, started, copied_uploads, lease_lost) = Default::default();
+        let (settings, room, started, copied_uploads, to_strip, lease_lost) = Default::default();
         Self {
             files: files.clone(),
             caller,
@@ -51,6 +54,7 @@ impl Batch {
             room,
             started,
             copied_uploads,
+            to_strip,
             lease_lost,
         }
     }
@@ -130,6 +134,7 @@ impl Batch {
             verdict: None,
             quarantined_until: None,
             metadata: Metadata::default(),
+            traits: Traits::default(),
         };
         let row = file.clone();
         let insert = move |tx: &Tx<'_>| {
@@ -142,6 +147,7 @@ impl Batch {
             )
         };
         self.started.lock().push(file.key());
+        self.to_strip.lock().extend(slot.rules.strips_location.then_some(file.id));
         // If a power cut takes the row, a marker still tells what the bytes are. S3 has no markers.
         if self.files.store.has_markers() {
             db.write_unsynced(insert).await?

@@ -116,8 +116,8 @@ impl Batch {
 fn make_ready(tx: &Tx<'_>, files: &mut [File], expiry: Duration, actor: &str) -> Result<()> {
     for file in files.iter_mut() {
         tx.submit(
-            "UPDATE files SET name = ?2, media_type = ?3, size = ?4, blake3 = ?5, metadata = ?6, terms = ?7 WHERE id = ?1",
-            params![file.id, file.name, file.media_type, file.size, file.blake3, file.metadata.0, file.metadata.terms()?],
+            "UPDATE files SET name = ?2, media_type = ?3, size = ?4, blake3 = ?5, metadata = ?6, terms = ?7, traits = ?8, awaits = ?9 WHERE id = ?1",
+            params![file.id, file.name, file.media_type, file.size, file.blake3, file.metadata.0, file.metadata.terms()?, file.stored_traits()?, file.awaits()],
         )?;
         (file.state, file.due_at) = (State::Ready, Some(tx.now + expiry));
     }

@@ -27,9 +27,9 @@ impl Batch {
         for place in self.files.places_to_try(original) {
             if self.files.store.copy(original.key(), place, file.key(), original.size).await? {
                 failpoint::hit("write.copied").await?;
-                let File { media_type, size, blake3, metadata, .. } = File::clone(original);
+                let File { media_type, size, blake3, metadata, traits, .. } = File::clone(original);
                 // The original may be older than the scanner, or than its signatures.
-                return self.scan(File { media_type, size, blake3, metadata, ..file }).await;
+                return self.scan(File { media_type, size, blake3, metadata, traits, ..file }).await;
             }
         }
         Err(self.files.explain_absence(original).await)

@@ -11,6 +11,7 @@ mod lease;
 mod receive;
 mod room;
 mod rules;
+mod strip;
 mod writer;
 
 use serde::Serialize;
@@ -59,7 +60,7 @@ impl Files {
             }
 
             // 2. Receive: a `preparing` row for each file, then its bytes, synced and checked.
-            let files = incoming.receive(&batch, &mut destination).await?;
+            let files = batch.without_locations(incoming.receive(&batch, &mut destination).await?).await?;
 
             // 3. Commit: one transaction makes them `ready` and gives them to the destination.
             let attempt = match key.clone() {

@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::files::model::File;
 use crate::files::settle::bytes_missing;
 use crate::files::store::{Place, Sink};
-use crate::media::{self, FileName, Sample};
+use crate::media::{self, FileName, Sample, Traits};
 
 impl Files {
     /// Refuses a size that the virus scanner will not take.
@@ -89,8 +89,8 @@ impl Batch {
         sink.finish().await?;
         failpoint::hit("write.synced").await?;
         (file.size, file.blake3) = (hasher.count(), hasher.finalize().to_string());
-        file.media_type = self.detect(&file, sample).await?;
-        slot.rules.accept.check(&file.media_type)?;
+        (file.media_type, file.traits) = self.detect(&file, sample).await?;
+        slot.rules.check_type(&file)?;
         Ok(file)
     }
 
@@ -111,10 +111,10 @@ impl Batch {
     }
 
     /// Most types show in the first bytes. For a container, the blocks that it points to are read back.
-    async fn detect(&self, file: &File, mut sample: Sample) -> Result<String> {
+    async fn detect(&self, file: &File, mut sample: Sample) -> Result<(String, Traits)> {
         loop {
-            let media_type = media::detect(&mut sample, &file.name);
-            let Some(range) = sample.wanted() else { return Ok(media_type) };
+            let found = media::detect(&mut sample, &file.name);
+            let Some(range) = sample.wanted() else { return Ok(found) };
             let bytes = self
                 .files
                 .store

@@ -10,6 +10,7 @@ use crate::settings::Settings;
 pub(crate) struct Rules {
     pub accept: Accept,
     pub max_bytes: Option<u64>,
+    pub strips_location: bool,
 }
 
 impl Rules {
@@ -21,7 +22,19 @@ impl Rules {
     /// For a file whose bytes are already known.
     pub fn check(&self, file: &File) -> Result<()> {
         check_size(file.size, self.max_bytes.unwrap_or(u64::MAX))?;
-        self.accept.check(&file.media_type)
+        self.check_type(file)
+    }
+
+    /// For a file that would come in as it is, where a new one is stripped on its way.
+    pub fn check_unchanged(&self, file: &File) -> Result<()> {
+        if self.strips_location && may_have_location(file) {
+            return Err(Code::LocationNotRemoved.because("This field removes the location from photos, which takes a new file. Use `copy` in place of `keep`."));
+        }
+        self.check(file)
+    }
+
+    pub(super) fn check_type(&self, file: &File) -> Result<()> {
+        self.accept.check((&file.name, file.size), &file.media_type, &file.traits)
     }
 }
 
@@ -46,4 +59,10 @@ pub(super) fn check_size(size: u64, limit: u64) -> Result<()> {
         return Ok(());
     }
     Err(Code::FileTooLarge.because(format!("The file is larger than the {limit} bytes allowed here.")))
+}
+
+pub(super) fn may_have_location(file: &File) -> bool {
+    let photos =
+        ["image/jpeg", "image/png", "image/apng", "image/webp", "image/heic", "image/heif", "image/avif"];
+    !file.traits.has_no_location && photos.contains(&&*file.media_type)
 }

@@ -5,8 +5,10 @@ use super::areas::Selection;
 use super::prelude::*;
 use crate::access::{Link, Permit, to};
 use crate::areas::Area;
+use crate::decode::require_thumbnail;
+use crate::error::Code;
 use crate::files::{File, Readable};
-use crate::media::thumbnail::{self, Shape};
+use crate::media::thumbnail::Shape;
 use crate::records::Target;
 
 type Created = Result<(StatusCode, Json<Link>)>;
@@ -33,7 +35,7 @@ pub(super) struct NewLink {
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(untagged, expecting = "expected true, or an object with `width`, `height` or `fit`")]
+#[serde(untagged, expecting = "expected true, or an object with `width`, `height`, `fit` or `page`")]
 pub(super) enum Thumbnail {
     Default(bool),
     Shaped(#[serde(deserialize_with = "Shape::strictly")] Shape),
@@ -56,7 +58,10 @@ impl NewLink {
     }
 
     pub fn suits(&self, file: &File) -> Result<()> {
-        if self.shape().is_some() && !file.has_thumbnail() { Err(thumbnail::impossible()) } else { Ok(()) }
+        match self.shape().map(|_| require_thumbnail(&file.media_type, file.size, &file.traits)) {
+            Some(Err(refusal)) if refusal.code == Code::NoThumbnail => Err(refusal),
+            _ => Ok(()),
+        }
     }
 
     fn shape(&self) -> Option<Shape> {

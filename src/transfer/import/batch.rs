@@ -102,10 +102,9 @@ impl Importer {
         let receipt = Receipt::new(self.holders.caller.tenant(), &new);
         let expected: Vec<_> = new.iter().map(|item| item.blake3.clone()).collect();
         let also = move |tx: &Tx<'_>, files: &[File]| {
-            expected
-                .iter()
-                .zip(files)
-                .try_for_each(|(hash, file)| check_hash(hash.as_deref(), &file.blake3))?;
+            expected.iter().zip(files).try_for_each(|(hash, file)| {
+                check_hash(hash.as_deref(), file.traits.sent_blake3.as_ref().unwrap_or(&file.blake3))
+            })?;
             receipt.write(tx, files)
         };
         let sources = Reader::new(new.iter().map(|item| (item.name.clone(), item.source.clone())));

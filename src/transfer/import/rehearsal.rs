@@ -11,7 +11,7 @@ use crate::db::ReadTx;
 use crate::error::{Code, Result};
 use crate::files::settings::QUOTA_BYTES;
 use crate::files::usage;
-use crate::media::{self, Sample};
+use crate::media::{self, Sample, Traits};
 use crate::settings::Settings;
 
 /// The items are for one place, to which `before` others would have gone.
@@ -26,7 +26,8 @@ pub(super) async fn check(holders: &Holders, items: &[&Item], before: usize) -> 
                 .because(format!("The file is larger than the {limit} bytes allowed here.")));
         }
         let (source, name) = (item.source.clone(), item.name.clone());
-        rules.accept.check(&spawn_blocking(move || media_type(&source, name.as_str())).await??)?;
+        let (media_type, traits) = spawn_blocking(move || detect(&source, name.as_str())).await??;
+        rules.accept.check((item.name.as_str(), item.source.size), &media_type, &traits)?;
         if item.blake3.is_some() {
             check_hash(item.blake3.as_deref(), &item.source.blake3().await?)?;
         }
@@ -49,7 +50,7 @@ pub(super) async fn check_quota(holders: &Holders, new_bytes: u64) -> Result<()>
 }
 
 /// Reads only the blocks that detection asks for.
-fn media_type(source: &Source, name: &str) -> Result<String> {
+fn detect(source: &Source, name: &str) -> Result<(String, Traits)> {
     let file = source.open()?;
     let read = |range: std::ops::Range<u64>| {
         let mut block = vec![0; (range.end - range.start) as usize];
@@ -57,8 +58,8 @@ fn media_type(source: &Source, name: &str) -> Result<String> {
     };
     let mut sample = Sample::of(source.size, read)?;
     loop {
-        let media_type = media::detect(&mut sample, name);
-        let Some(range) = sample.wanted() else { return Ok(media_type) };
+        let found = media::detect(&mut sample, name);
+        let Some(range) = sample.wanted() else { return Ok(found) };
         sample.add(range.start, read(range)?);
     }
 }

@@ -164,7 +164,7 @@ impl Resumable {
     fn slot(&self) -> Result<Slot> {
         let Resumable { field, accept, max_bytes, .. } = self.clone();
         let accept = Accept::from_patterns(serde_json::from_str(&accept)?);
-        Ok(Slot { field, rules: Rules { accept, max_bytes } })
+        Ok(Slot { field, rules: Rules { accept, max_bytes, strips_location: false } })
     }
 
     /// An upload that was begun without a length is held to its limits as its size comes to light.

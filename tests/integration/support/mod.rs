@@ -9,6 +9,7 @@ mod feed;
 pub mod fixtures;
 #[path = "../../../src/simulation/follower.rs"]
 pub mod follower;
+pub mod made;
 pub mod moving;
 pub mod origin;
 pub mod proxy;

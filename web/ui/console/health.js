@@ -19,6 +19,16 @@ function alarmList(alarms) {
   return h("ul", { class: "findings" }, items);
 }
 
+/** @param {Status["previews"]} previews */
+function converterList({ confined, converters }) {
+  const lines = converters.map(({ program, found, needed_for: kinds, package: source }) => {
+    const state = found ? "was found" : `is missing. Install the package \`${source}\``;
+    return h("p", null, prose(`For ${kinds}, \`${program}\` ${state}.`));
+  });
+  const warning = "This kernel cannot keep decoders from the store and the network.";
+  return [...lines, !confined && h("p", null, warning)];
+}
+
 /** @param {Status} status */
 function verdict({ needs_review, replicas }) {
   const [tone, text] = needs_review ? ["bad", "Needs review"] : ["good", "All is well"];
@@ -31,6 +41,7 @@ export async function healthScreen(signal) {
   const summary = h("div", { class: "actions" });
   const problem = h("p", { class: "error", role: "alert" });
   const alarms = h("div");
+  const converters = h("div");
   const states = lifecycle();
   const letters = deadLetters();
   const jobs = Object.entries(JOBS).map(([name, job]) => jobCard(name, job));
@@ -47,6 +58,7 @@ export async function healthScreen(signal) {
     shown = JSON.stringify(status);
     fill(summary, verdict(status));
     fill(alarms, alarmList(status.alarms));
+    fill(converters, converterList(status.previews));
     states.show(status.files);
     for (const job of jobs) job.show(status.jobs[job.name]);
   });
@@ -58,5 +70,6 @@ export async function healthScreen(signal) {
     card("Files by state", states.nodes),
     h("div", { class: "columns" }, letters.element, card("Alarms", alarms)),
     h("div", { class: "jobs" }, jobs.map(({ element }) => element)),
+    card("Previews", converters),
   ];
 }

@@ -4,6 +4,7 @@ import { adminKey, call } from "./session.js";
 
 /**
  * @typedef {{finished_at: string, report: Record<string, number | boolean>}} LastRun
+ * @typedef {{program: string, found: boolean, needed_for: string, package: string}} Converter
  * @typedef {object} Status
  * @property {boolean} needs_review
  * @property {{source: string, detail: string, raised_at: string}[]} alarms
@@ -11,6 +12,7 @@ import { adminKey, call } from "./session.js";
  * @property {Record<string, number>} files
  * @property {Record<string, LastRun | undefined>} jobs
  * @property {number} replicas
+ * @property {{confined: boolean, converters: Converter[]}} previews
  */
 
 const readings = new EventTarget();

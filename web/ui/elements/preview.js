@@ -10,6 +10,8 @@ import { download, failure, iconButton, loading, notice } from "./widgets.js";
 
 const TEXT_BYTES = 256 * 1024;
 const TEXT_TYPES = /^text\/|[/+](json|xml|yaml|x-sql)$|^message\/rfc822$/;
+/** Few browsers draw these images, and a phone shows no PDF in a frame. */
+const DRAWN_BY_SERVER = /\/(tiff|heic|heif|pdf)$/;
 const INLINE = { inline: true };
 const LARGEST_THUMBNAIL = { thumbnail: { width: 2048, height: 2048 } };
 
@@ -79,10 +81,9 @@ async function render({ name, file, link }) {
   /** @param {Event} event */
   const onerror = (event) => /** @type {Element} */ (event.target).replaceWith(noPreview());
   const [family] = type.split("/");
-  if (family === "image") {
-    // Few browsers draw a TIFF, but the server can.
-    const options = type === "image/tiff" && file.has_thumbnail ? LARGEST_THUMBNAIL : INLINE;
-    return h("img", { src: await link(options), alt: name, onerror });
+  const isDrawn = DRAWN_BY_SERVER.test(type) && file.has_thumbnail;
+  if (family === "image" || isDrawn) {
+    return h("img", { src: await link(isDrawn ? LARGEST_THUMBNAIL : INLINE), alt: name, onerror });
   }
   if (family !== "video" && family !== "audio") return noPreview();
   return h(family, { src: await link(INLINE), controls: true, "aria-label": name, onerror });
@@ -101,26 +102,11 @@ async function renderText(file, link) {
   if (file.size === 0) return notice("text", "This file is empty");
   const isCut = file.size > TEXT_BYTES;
   const headers = isCut ? { Range: `bytes=0-${TEXT_BYTES - 1}` } : undefined;
-  const response = await fetch(await link({}), { headers });
+  const response = await fetch(await link(INLINE), { headers });
   if (!response.ok) throw ApiError.from(response.status, await response.text());
-  const text = decode(new Uint8Array(await response.arrayBuffer()), isCut);
+  // The server names UTF-8 and UTF-16. To a browser, any other text is Windows-1252.
+  const [, charset = "windows-1252"] = (response.headers.get("Content-Type") ?? "").split("charset=");
+  const text = new TextDecoder(charset).decode(await response.arrayBuffer(), { stream: isCut });
   const rest = isCut && h("em", null, `\n\nThese are the first ${bytes(TEXT_BYTES)}. Download it for more.`);
   return h("pre", { tabindex: 0 }, text, rest);
-}
-
-/**
- * A file does not name its encoding, and spreadsheets still export UTF-16 and Windows-1252.
- * @param {Uint8Array} content
- * @param {boolean} isCut whether it may end within a character
- */
-function decode(content, isCut) {
-  const options = { stream: isCut };
-  const [first, second] = content;
-  if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le").decode(content, options);
-  if (first === 0xfe && second === 0xff) return new TextDecoder("utf-16be").decode(content, options);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(content, options);
-  } catch {
-    return new TextDecoder("windows-1252").decode(content);
-  }
 }

@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
 use rustix::fs::{Mode, OFlags, openat};
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
@@ -129,7 +129,16 @@ impl Store for Disk {
     }
 
     async fn read_thumbnail(&self, key: Key, slot: u8) -> Result<Option<Bytes>> {
-        self.read_small(key.thumbnail_path(slot)).await
+        let path = key.thumbnail_path(slot);
+        // As for a download: what the kernel has at hand is read in place.
+        let Some((file, size)) = self.root()?.cached_file(&path) else { return self.read_small(path).await };
+        // It is being written over, which makes it a torn one.
+        let Ok(chunks) =
+            read::stream((file, size), 0..size).and_then(TryStreamExt::try_collect::<Vec<_>>).await
+        else {
+            return Ok(None);
+        };
+        Ok(Some(chunks.concat().into()))
     }
 
     async fn write_thumbnail(&self, key: Key, slot: u8, bytes: Bytes) -> Result<()> {
