@@ -11,7 +11,8 @@ UPDATE files SET awaits = CASE
     WHEN media_type = 'application/pdf' THEN 'pdf'
     ELSE 'text' END
 WHERE state IN ('ready', 'attached') AND NOT staged AND (
-    media_type LIKE 'text/%' OR media_type LIKE 'video/%' OR media_type LIKE 'audio/%' OR media_type IN (
+    media_type LIKE 'text/%' OR media_type LIKE '%+json' OR media_type LIKE '%+xml'
+    OR media_type LIKE 'video/%' OR media_type LIKE 'audio/%' OR media_type IN (
         'image/heic', 'image/heif', 'image/avif', 'image/jpeg', 'image/png', 'image/apng', 'image/webp', 'image/gif', 'image/tiff',
         'image/bmp', 'application/pdf', 'application/json', 'application/yaml', 'application/x-sql', 'message/rfc822'));
 

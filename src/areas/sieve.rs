@@ -71,6 +71,7 @@ impl Sieve {
             ),
             &values,
         )?;
-        Ok((ids.len() < FEW).then_some(ids))
+        // The planner has no statistics of these columns, and would take the many for few.
+        if ids.len() < FEW { Ok(Some(ids)) } else { tx.never_sort().map(|()| None) }
     }
 }

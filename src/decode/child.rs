@@ -62,7 +62,7 @@ fn work(Job { task, family, converter }: &Job, mut input: File, decoded: &mut De
         (Family::Heif, Some(vips)) => convert::photo(vips, &input, measures).map(Some),
         (Family::Video, Some(ffmpeg)) => convert::frame(ffmpeg, &input, measures).map(Some),
         (Family::Audio, Some(ffmpeg)) => convert::duration(ffmpeg, &input, measures).map(|()| None),
-        (_, None) => Err(Fault::MissingCodec),
+        (_, None) => Err(Fault::UnfitConverter),
     }?;
     picture.zip(shape).map_or(Ok(()), |(picture, shape)| {
         finish::thumbnail(picture, shape).map(|bytes| decoded.thumbnail = bytes)

@@ -30,19 +30,27 @@ fn run(program: &Path, arguments: &str, input: &File) -> Result<(Vec<u8>, String
         .stdin(input.try_clone().map_err(unreadable)?);
     let output = command.output().map_err(|_| Fault::Killed)?;
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
-    let lacks = ["Unsupported codec", "unknown action", "Decoder (codec", "error while loading shared"];
+    let says = |words: &[&str]| words.iter().any(|words| said.contains(words));
+    // A file is blamed only on the word of a converter that got as far as reading it.
+    let has_read = says(&["/dev/stdin", "heif", "memory"])
+        && !says(&[
+            "Unsupported codec",
+            "unknown action",
+            "Decoder (codec",
+            "loading shared",
+            "Permission denied",
+        ]);
     match output.status.signal() {
         Some(signal) => Err(Fault::of_signal(signal)),
-        None if output.stdout.is_empty() && lacks.iter().any(|words| said.contains(words)) => {
-            Err(Fault::MissingCodec)
-        }
+        None if output.stdout.is_empty() && !has_read => Err(Fault::UnfitConverter),
         None => Ok((output.stdout, said)),
     }
 }
 
-/// It comes upright.
+/// It comes upright. Read in sequence, a large one needs no temporary file, which a decoder may not make.
 pub(super) fn photo(vips: &Path, input: &File, measures: &mut Measures) -> Result<Picture, Fault> {
-    let (png, _) = run(vips, "heifload /dev/stdin .png[compression=0]", input)?;
+    let (png, _) =
+        run(vips, "heifload /dev/stdin .png[compression=0,bitdepth=8] --access sequential", input)?;
     let mut decoder = PngDecoder::new(Cursor::new(png)).map_err(unreadable)?;
     *measures = Measures::of_picture(decoder.dimensions(), false);
     check_pixels(decoder.dimensions())?;

@@ -33,8 +33,8 @@ pub(crate) enum Fault {
     Unreadable,
     TooLarge,
     NoSuchPage,
-    /// The converter was built without what this file needs.
-    MissingCodec,
+    /// It cannot run here, or was built without what this file needs.
+    UnfitConverter,
     /// By someone else, such as the kernel when memory ran out.
     Killed,
     TimedOut,
@@ -49,8 +49,8 @@ impl From<Fault> for Error {
             Fault::TooLarge => Code::ImageTooLarge
                 .because(format!("Thumbnails are made of images of up to {MAX_PIXELS} pixels.")),
             Fault::NoSuchPage => Code::NoThumbnail.because("The file has no such page.").at("page"),
-            Fault::MissingCodec => {
-                Code::NoThumbnail.because("The server's converter lacks this file's codec.")
+            Fault::UnfitConverter => {
+                Code::NoThumbnail.because("The server's converter could not run, or lacks this file's codec.")
             }
             Fault::Killed => {
                 Code::DecoderUnavailable.because("The decoder was stopped before it had finished. Try again.")

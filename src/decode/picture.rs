@@ -9,7 +9,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
 use super::finish::{Picture, is_on_its_side, scale};
-use super::job::{Fault, check_pixels, unreadable};
+use super::job::{Fault, check_pixels};
 use super::tiff;
 use crate::media::thumbnail::Shape;
 use crate::media::traits::Measures;
@@ -22,7 +22,8 @@ pub(super) fn load(
     shape: Option<Shape>,
     measures: &mut Measures,
 ) -> Result<Option<Picture>, Fault> {
-    let format = image::guess_format(&bytes).map_err(unreadable)?;
+    // The library reads a BigTIFF, but does not know its signature.
+    let format = image::guess_format(&bytes).unwrap_or(ImageFormat::Tiff);
     if format == ImageFormat::Tiff
         && let Some(picture) = tiff::load_unusual(&mut bytes)?
     {

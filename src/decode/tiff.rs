@@ -13,6 +13,7 @@ use super::finish::Picture;
 use super::job::{Fault, check_pixels, unreadable};
 use crate::media::exif::Tiff;
 
+const WHITE_IS_ZERO: u32 = 0;
 const BLACK_IS_ZERO: u32 = 1;
 const PALETTE: u32 = 3;
 const YCBCR: u32 = 6;
@@ -67,16 +68,20 @@ pub(super) fn load_unusual(bytes: &mut [u8]) -> Result<Option<Picture>, Fault> {
         page.number(Tag::PhotometricInterpretation),
         page.number(Tag::SamplesPerPixel),
     );
+    let (bits, profile) =
+        (page.number(Tag::BitsPerSample).max(1) as usize, page.0.get_tag_u8_vec(Tag::IccProfile).ok());
     let image = match kind {
-        (2..=4, ..) | (_, PALETTE | YCBCR, _) | (_, _, 2) if check_pixels(size).is_err() => {
-            return Err(Fault::TooLarge);
-        }
+        // The library has enough for a fax in tiles.
+        (2..=4, ..) if page.numbers(Tag::StripOffsets).is_empty() => return Ok(None),
+        _ if check_pixels(size).is_err() => return Err(Fault::TooLarge),
         (2..=4, ..) => {
             GrayImage::from_raw(width, height, fax(&mut page, bytes, size)?).map(DynamicImage::from)
         }
-        (_, PALETTE, _) => {
-            let (colours, bits) = (page.numbers(Tag::ColorMap), page.number(Tag::BitsPerSample).max(1));
-            RgbImage::from_raw(width, height, by_palette(bytes, &colours, bits as usize, width as usize)?)
+        (_, shades @ (PALETTE | WHITE_IS_ZERO | BLACK_IS_ZERO), _)
+            if shades == PALETTE || matches!(bits, 2 | 4) =>
+        {
+            let colours = if shades == PALETTE { page.numbers(Tag::ColorMap) } else { greys(bits, shades) };
+            RgbImage::from_raw(width, height, by_palette(bytes, &colours, bits, width as usize)?)
                 .map(DynamicImage::from)
         }
         (_, YCBCR, _) => {
@@ -96,7 +101,16 @@ pub(super) fn load_unusual(bytes: &mut [u8]) -> Result<Option<Picture>, Fault> {
         _ => return Ok(None),
     };
     let size = (width, ((f64::from(height) * stretch).round() as u32).max(1));
-    Ok(Some(Picture { size, orientation, ..image.ok_or(Fault::Unreadable)?.into() }))
+    Ok(Some(Picture { size, orientation, profile, ..image.ok_or(Fault::Unreadable)?.into() }))
+}
+
+/// As a palette.
+fn greys(bits: usize, shades: u32) -> Vec<u32> {
+    let last = (1 << bits) - 1;
+    (0..=last)
+        .map(|index| 0xFFFF * if shades == BLACK_IS_ZERO { index } else { last - index } / last)
+        .collect::<Vec<_>>()
+        .repeat(3)
 }
 
 fn rgb_of(pixel: &[u8; 3]) -> [u8; 3] {

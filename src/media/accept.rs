@@ -102,8 +102,8 @@ fn meanings(entry: &str) -> Vec<String> {
         (1..=32).contains(&part.len())
             && part.chars().all(|it| it.is_ascii_alphanumeric() || "_+-".contains(it))
     };
-    // Keynote shares its extension with keys, which content does tell.
-    if (meanings.is_empty() || entry == ".key")
+    // Content tells only some of the files that go by these: keys but not Keynote, STL as text but not binary.
+    if (meanings.is_empty() || [".key", ".ai", ".stl"].contains(&entry))
         && entry.strip_prefix('.').is_some_and(|rest| rest.split('.').all(is_part))
     {
         meanings.push(entry.to_owned());

@@ -32,9 +32,12 @@ pub(crate) fn detect(sample: &mut Sample, name: &str) -> (String, Traits) {
         refined.map_or((plain.clone(), None), |better| (better.to_owned(), Some(plain)));
     let traits = Traits {
         measures: Measures::of_sample(sample, &media_type).unwrap_or_default(),
-        charset: text::charset(sample.head(), &media_type).map(str::to_owned),
+        charset: text::is_text(&media_type)
+            .then(|| text::charset(sample.head(), sample.is_cut()))
+            .flatten()
+            .map(str::to_owned),
         former_type,
-        is_script: sample.head().starts_with(b"#!"),
+        is_script: text::is_script(sample.head()),
         ..Traits::default()
     };
     (media_type, traits)

@@ -16,6 +16,7 @@ pub(crate) use self::accept::Accept;
 pub(crate) use self::detect::detect;
 pub(crate) use self::name::FileName;
 pub(crate) use self::sample::Sample;
+pub(crate) use self::text::is_text;
 pub(crate) use self::traits::Traits;
 
 /// Whether a browser shows this type without running anything in it. A list of what is known to be

@@ -46,6 +46,10 @@ impl Sample {
         self.blocks.push((start, block));
     }
 
+    pub(super) fn is_cut(&self) -> bool {
+        self.head.len() == HEAD
+    }
+
     pub(super) fn head(&self) -> &[u8] {
         &self.head
     }

@@ -34,14 +34,28 @@ pub(super) fn detect(head: &[u8], extension: &str, strays: usize) -> Option<&'st
     })
 }
 
-/// The head may end within a character.
-pub(super) fn charset(head: &[u8], media_type: &str) -> Option<&'static str> {
+pub(crate) fn is_text(media_type: &str) -> bool {
+    is_plain_text_type(media_type) || media_type.ends_with("+xml") || media_type.ends_with("/xml")
+}
+
+/// A head that is cut may end within a character.
+pub(super) fn charset(head: &[u8], is_cut: bool) -> Option<&'static str> {
     match head {
-        _ if !is_plain_text_type(media_type) && !media_type.ends_with("xml") => None,
         [0xFF, 0xFE, ..] => Some("utf-16le"),
         [0xFE, 0xFF, ..] => Some("utf-16be"),
-        _ => str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none()).then_some("utf-8"),
+        _ => str::from_utf8(head)
+            .err()
+            .is_none_or(|error| is_cut && error.error_len().is_none())
+            .then_some("utf-8"),
     }
+}
+
+/// What an interpreter would run, or a browser, although no signature says so.
+pub(super) fn is_script(head: &[u8]) -> bool {
+    let starts =
+        |mark: &&str| head.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()));
+    ["#!", "<?php", "@echo off"].iter().any(starts)
+        || starts(&"<") && memchr::memmem::find(head, b"<script").is_some()
 }
 
 /// Enough of UTF-16 to see its control characters and its tags.

@@ -23,6 +23,10 @@ fn phone_photos_and_videos() {
         assert_eq!(quarters(&server.thumbnail(&file, "width=60")), ((60, 40), "rgbb".into()), "{name}");
         assert_eq!(server.measures(&file), measures, "{name}");
     }
+    let cut = server.show("cut", &d.make("out.heic", "vips copy in.png OUT")[..300]);
+    server.get(&format!("{cut}/thumbnail")).says(404, "no_thumbnail", "damaged");
+    let cut = server.show("cut", &d.make("cut.mkv", "ffmpeg -i in.png OUT")[..600]);
+    server.get(&format!("{cut}/thumbnail")).says(404, "no_thumbnail", "damaged");
     let dark = server.show("dark", d.make("dark.mp4", "ffmpeg -f lavfi -i color=s=64x64:d=1 OUT"));
     assert_eq!(quarters(&server.thumbnail(&dark, "")).1, "kkkk");
     let voice = server.show("voice", d.make("voice.wav", "ffmpeg -f lavfi -i sine=d=2.5 OUT"));
@@ -53,6 +57,7 @@ fn a_decoder_that_misbehaves_costs_one_refusal() {
     for (asked, script, status, words, may_be_tried_again) in [
         (&server, "kill -9 $PPID; exit", 503, "was stopped", true),
         (&hasty, "exec sleep 600", 503, "did not finish", true),
+        (&server, "exec /nowhere/ffmpeg", 404, "could not run", true),
         (&server, "kill -SEGV $$", 404, "damaged", false),
         (&server, "dd if=/dev/null of=/dev/null bs=4G || exit", 404, "more memory", false),
     ] {

@@ -69,6 +69,8 @@ fn where_content_cannot_tell_the_name_decides() {
             b"#!/bin/sh\nls",
             &[b"\x7fELF\x02\x01\x01", &[0; 99][..]].concat(),
             b"<svg/>",
+            b"<div><script>",
+            b"@ECHO OFF",
         ] {
             server.try_attach(R, "file", &format!("a{rule}"), runs).says(
                 422,
@@ -105,6 +107,7 @@ fn a_text_shown_inline_names_its_charset() {
     for (bytes, shown_as) in [
         ("Zürich".as_bytes(), "text/plain; charset=utf-8"),
         (b"Z\xfcrich", "text/plain"),
+        (b"caf\xe9", "text/plain"),
         (b"\xff\xfeZ\0", "text/plain; charset=utf-16le"),
     ] {
         assert_eq!(

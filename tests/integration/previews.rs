@@ -111,6 +111,10 @@ fn the_tiffs_of_scanners_and_a_large_turned_photo() {
             "vips tiffsave bw.png a.tif --bitdepth 1 --miniswhite; tiffcp -c g3:2d:fill -f lsb2msb a.tif OUT",
             "wkkk",
         ),
+        ("vips tiffsave bw.png a.tif --bitdepth 1 --miniswhite; tiffcp -c g4 -t a.tif OUT", "wkkk"),
+        ("vips tiffsave bw.png OUT --bitdepth 4", "wkkk"),
+        ("vips tiffsave bw.png OUT --bitdepth 2 --miniswhite", "wkkk"),
+        ("vips tiffsave in.png OUT --bigtiff", "rgbb"),
         ("ffmpeg -i in.png -pix_fmt pal8 OUT", "rgbb"),
         ("vips tiffsave in.png OUT --compression jpeg", "rgbb"),
         ("ffmpeg -i bw.png -pix_fmt ya8 OUT", "wkkk"),
@@ -118,6 +122,11 @@ fn the_tiffs_of_scanners_and_a_large_turned_photo() {
         let file = server.show("a.tif", d.make("out.tif", script));
         assert_eq!(quarters(&server.thumbnail(&file, "width=60")), ((60, 40), colours.into()), "{script}");
     }
+    let wide = d.make(
+        "wide.tif",
+        "vips linear in.png a.v 0 '220 40 40' --uchar; vips icc_transform a.v OUT[compression=jpeg] p3",
+    );
+    assert!(server.thumbnail(&server.show("a.tif", wide), "").get_pixel(8, 8)[0].abs_diff(220) <= 6);
     let turned = "vips resize in.png a.v 10; vips rot a.v OUT d270; exiftool -q -overwrite_original -n -Orientation=6 OUT";
     let photo = server.show("a.jpg", d.make("out.jpg", turned));
     assert_eq!(server.measures(&photo), "1200 800 null null");

@@ -14,7 +14,7 @@ use crate::decode::{Family, require_thumbnail};
 use crate::error::Result;
 use crate::files::store::{Key, Place};
 use crate::media::traits::Measures;
-use crate::media::{FileName, Traits};
+use crate::media::{FileName, Traits, is_text};
 use crate::metadata::Metadata;
 
 /// What `File` reads, from `files f`.
@@ -174,11 +174,13 @@ impl File {
         Ok(Some(serde_json::to_string(&self.traits)?).filter(|json| json != "{}"))
     }
 
-    /// Its family, if only a decoder can tell its measures.
-    pub fn awaits(&self) -> Option<Family> {
+    /// Its family, if only a decoder can tell its measures. A copy of an old text may still lack its charset.
+    pub fn awaits(&self) -> Option<&'static str> {
         let is_open =
             !self.staged && !self.traits.is_unreadable && self.traits.measures == Measures::default();
-        Family::of(&self.media_type).filter(|family| is_open && family.takes(self.size))
+        let family = Family::of(&self.media_type).filter(|family| family.takes(self.size)).map(Family::name);
+        let text = (is_text(&self.media_type) && self.traits.charset.is_none()).then_some(AWAITS_CHARSET);
+        family.or(text).filter(|_| is_open)
     }
 
     /// Without a way to its bytes.
@@ -275,3 +277,6 @@ pub(crate) fn former_versions(tx: &ReadTx<'_>, documents: &[Uuid]) -> Result<Vec
         params![documents],
     )
 }
+
+/// In `files.awaits`, beside the names of families.
+pub(in crate::files) const AWAITS_CHARSET: &str = "text";

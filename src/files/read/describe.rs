@@ -7,12 +7,9 @@ use super::Readable;
 use crate::db::{ReadTx, Tx, params};
 use crate::decode::{Decoded, Family, Fault, Task};
 use crate::error::{Code, Result};
-use crate::files::model::{COLUMNS, File, find};
+use crate::files::model::{AWAITS_CHARSET, COLUMNS, File, find};
 use crate::files::{BATCH, Files};
 use crate::media::{self, Sample, Traits};
-
-/// Awaited by texts from before their charset was noted.
-const TEXT: &str = "text";
 
 impl Files {
     pub async fn decode(&self, file: &Readable, family: Family, task: Task) -> Result<Decoded> {
@@ -23,8 +20,10 @@ impl Files {
     pub async fn describe_waiting(&self) -> Result<()> {
         let sql =
             format!("SELECT {COLUMNS} FROM files f WHERE f.awaits = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3");
-        for family in Family::ALL.iter().filter(|it| it.can_be_decoded()).map(Some).chain([None]) {
-            let (awaits, mut after) = (family.map_or(TEXT, |family| family.name()), Uuid::nil());
+        // Texts are quick, and are shown wrongly until they have been looked at.
+        for family in [None].into_iter().chain(Family::ALL.iter().filter(|it| it.can_be_decoded()).map(Some))
+        {
+            let (awaits, mut after) = (family.map_or(AWAITS_CHARSET, |family| family.name()), Uuid::nil());
             loop {
                 let sql = sql.clone();
                 let files = self
@@ -87,6 +86,9 @@ impl Files {
             }
         }
         let decoded = self.decoders.run(input, family, task).await?;
+        if decoded.fault == Some(Fault::UnfitConverter) {
+            tracing::warn!(file = %file.id, "a converter could not run in its confinement, or lacks a codec");
+        }
         let is_whole = !matches!(task, Task::Thumbnail(shape) if shape.page() > 1);
         let is_unreadable = is_whole && decoded.fault == Some(Fault::Unreadable);
         let measures =
