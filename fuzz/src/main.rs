@@ -33,8 +33,8 @@ mod media {
     pub(crate) mod accept;
     pub(crate) mod detect;
     pub(crate) mod disposition;
-    pub(crate) mod name;
     mod exif;
+    pub(crate) mod name;
     mod refine;
     mod sample;
     mod spellings;

@@ -44,7 +44,7 @@ pub(super) fn detection(input: &[u8]) {
 }
 
 fn takes(accept: &Accept, media_type: &str) -> bool {
- accept.check(("", 1), media_type, &Default::default()).is_ok()
+    accept.check(("", 1), media_type, &Default::default()).is_ok()
 }
 
 pub(super) fn accept(input: &[u8]) {
