@@ -67,6 +67,26 @@ class Fixtures:
     def key(self) -> str:
         return str(self.client.json("POST", f"{self.tenant}/keys", {}).ok()["id"])
 
+    @cached_property
+    def replaced(self) -> str:
+        """A document whose version 1 is kept."""
+        self.client.json("PATCH", f"{self.tenant}/settings", {"files.versions_kept": 1}).ok()
+        self.client.send("PUT", f"{self.area}/entries/{self.document}/content", PIXEL).ok()
+        return self.document
+
+    @cached_property
+    def share(self) -> Any:
+        return self.client.json(
+            "POST", f"{self.tenant}/shares", {"scope": "records/job/1", "can": ["read"]}
+        ).ok()
+
+    @cached_property
+    def hold(self) -> str:
+        self.client.json(
+            "PUT", f"{self.tenant}/holds/case", {"scope": "records/job/1", "reason": "A claim"}
+        ).ok()
+        return "case"
+
     def webhook(self, route: str) -> str:
         collection = f"{self.tenant if '/tenants/' in route else '/v1'}/webhooks"
         # The deployment's own outlive these fixtures, and there may be only twenty.
@@ -91,17 +111,29 @@ class Fixtures:
             case "type":
                 return self.declared_type if "/record-types" in route else "job"
             case "file":
-                is_served = "/records/" in route or route.endswith(("content", "thumbnail", "links"))
+                is_served = (
+                    method == "PATCH"
+                    or "/records/" in route
+                    or route.endswith(("content", "thumbnail", "links"))
+                )
                 return self.file if is_served else self.deleted_file
             case "webhook":
                 return self.webhook(route)
+            case "share":
+                return str(self.share["id"])
+            case "secret":
+                return str(self.share["url"]).split("/")[-1]
+            case "name":
+                return self.hold
+            case "entry" if "/versions" in route:
+                return self.replaced
             case "entry":
                 return self.binned if "/bin" in route else self.document
             case "upload":
                 return self.resumable if method in ("HEAD", "PATCH") else self.upload
             case "key":
                 return self.key
-        return {"id": "1", "field": "photo", "area": "project"}[name]
+        return {"id": "1", "field": "photo", "area": "project", "number": "1", "path": "pixel.png"}[name]
 
     def within(self, value: Any, name: str = "") -> Any:
         """A query or a body, with a real id wherever one belongs."""
@@ -110,6 +142,7 @@ class Fixtures:
         if isinstance(value, list):
             return [self.within(item, name) for item in value]
         things = {"keep": "file", "copy": "file", "upload": "upload", "parent": "folder", "entry": "document"}
+        things["entries"] = "document"
         if isinstance(value, str) and name in things:
             return getattr(self, things[name])
         words = {"scope": "records/job", "from": "records/job/1", "holder": "records/job/1", "cursor": ""}

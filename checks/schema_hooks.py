@@ -24,6 +24,9 @@ def half_of(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
+    # The generator learns names from answers. Rules for `job` would refuse the fixtures' own files.
+    if "/record-types/" in case.operation.path and case.path_parameters.get("type") == "job":
+        case.path_parameters["type"] = "other"
     if chance.random() >= SHARE_WITH_REAL_IDS:
         return
     method, route = case.operation.method.upper(), case.operation.path
@@ -40,6 +43,8 @@ def before_call(context: Any, case: Any, kwargs: Any) -> None:
             case.query.update(type="job", field="photo")
         if route.endswith("/tokens") and isinstance(case.body, dict):
             case.body = {"subject": "u7", "scope": ["areas"], "can": ["read"]} | half_of(case.body)
+        if route.endswith("/shares") and isinstance(case.body, dict):
+            case.body = half_of(case.body) | {"scope": "records/job/1", "can": ["read"]}
         if route.endswith("/webhooks") and isinstance(case.body, dict):
             case.body["url"] = fixtures.hook
         if route.endswith("/events"):

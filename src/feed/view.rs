@@ -16,7 +16,8 @@ use crate::events::{EntryFacts, EventType, Facts, HoldFacts, KeyFacts, LinkFacts
 use crate::files::{self, File};
 
 #[derive(Debug, Serialize, ToSchema)]
-#[schema(as = Event)]
+// `Event` is a step in a file's history.
+#[schema(as = FeedEvent)]
 pub(crate) struct EventView {
     pub id: Uuid,
     pub r#type: EventType,

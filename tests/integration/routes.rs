@@ -461,3 +461,10 @@ fn files_and_entries_fit_their_schemas_without_their_optional_parts() {
         }
     }
 }
+
+#[test]
+fn the_feeds_events_and_those_of_a_history_each_have_their_schema() {
+    let document = Deployment::local().serve().get("/openapi.json").json(200);
+    let has = |name: &str, member: &str| document["components"]["schemas"][name].to_string().contains(member);
+    assert!(has("Event", r#""at""#) && has("FeedEvent", r#""holder""#));
+}
