@@ -7,7 +7,7 @@
 | A line that starts with `attache serve` | Starts the server, in place of the plain command |
 | `# prints TEXT` after a command | It has to print that, apart from spacing |
 | `# 422 media_type_refused` | A request has to be refused so. Any other refusal fails the page. |
-| `$DATABASE_URL` | Names a new PostgreSQL database, which the server uses |
+| `$DATABASE_URL` | Names a new PostgreSQL database, which the server uses. A line that sets it is left out. |
 | `photo.jpg` in the text, in backticks | Is there, as is any other name with a suffix in `samples/` |
 | A block whose first line is `# NAME.py` | Is saved under that name |
 | Other `python` blocks, with `python=True` | Run as one program, after the `sh` blocks. `py` ones do not. |
@@ -38,6 +38,7 @@ SAMPLES = Path(__file__).parent / "samples"
 PATIENCE_SECONDS = 120
 
 SERVE = re.compile(r"(?m)^attache serve\b(?:.*\\\n)*.*")
+SETS_DATABASE = re.compile(r"(?m)^(export )?DATABASE_URL=\S+ *(#.*)?$")
 PRINTS = re.compile(r"(?m)# prints (.*)$")
 REFUSED = re.compile(r"# ([45]\d\d) ([a-z_]+)")
 SAVED_AS = re.compile(r"# (\w+\.py)\n")
@@ -61,7 +62,7 @@ class Examples:
         self.shell = self.python = ""
         for block in blocks(page):
             if block.language == "sh":
-                self.shell += block.code
+                self.shell += SETS_DATABASE.sub("", block.code)
             elif block.language == "python" and (name := SAVED_AS.match(block.code)):
                 self.saved[name[1]] = block.code
             elif block.language == "python" and python:
