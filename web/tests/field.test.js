@@ -82,3 +82,71 @@ test("a form keeps its files when its token is renewed during an outage", async 
   await Promise.all([page.waitForResponse(/\/caller$/), renew()]);
   assert.equal(await field().evaluate((it) => it.value.length), 1);
 });
+
+const SAVED = [
+  { id: "one", name: "one.png", size: 70, media_type: "image/png", url: "/one", thumbnail_url: "/small" },
+  { id: "two", name: "two.txt", size: 3, media_type: "text/plain" },
+];
+const sent = () => page.locator("form").evaluate((form) => [...new FormData(form)].map((it) => it.join("=")));
+const formWith = (attributes) => `<form><attache-field name="scans" token-url="/token" aria-label="Scans"
+  files='${JSON.stringify(SAVED)}' ${attributes}><input type="hidden" name="scans" value="one">
+  <input type="hidden" name="scans" value="two"><input type="file" name="scans" required></attache-field>
+  <button type="reset">Reset</button></form>`;
+
+test("a form's initial files are shown and sent once, even without a token, until removed", async () => {
+  const { grant } = tokens;
+  const changing = [];
+  page.on("request", (request) => request.method() === "GET" || changing.push(request.url()));
+  const image = await page.screenshot();
+  await page.route("**/small", (route) => route.fulfill({ body: image }));
+  tokens.grant = null;
+  await open(formWith("multiple required"));
+  await see("did not grant access");
+  await page.locator(".picture.loaded").waitFor();
+  assert.equal(await page.getByRole("link", { name: "one.png" }).getAttribute("href"), "/one");
+  assert.deepEqual(await sent(), ["scans=one", "scans=two"]);
+  assert.ok(await page.locator("form").evaluate((form) => form.checkValidity()));
+  await assertAccessible();
+
+  await button("Remove one.png").click();
+  tokens.grant = grant;
+  await button("Try again").click();
+  await button("Choose files").waitFor();
+  assert.deepEqual(await sent(), ["scans=two"]);
+  await button("Remove two.txt").click();
+  assert.deepEqual(await sent(), []);
+  await button("Reset").click();
+  assert.deepEqual(await sent(), ["scans=one", "scans=two"]);
+  await page.locator("attache-field").evaluate((it) => (it.files = it.files.reverse()));
+  assert.deepEqual(await sent(), ["scans=two", "scans=one"]);
+  assert.deepEqual(changing, []);
+});
+
+test("a form's field keeps to max-files and max-bytes, counting its initial files", async () => {
+  await open(formWith(`multiple max-files="3" max-bytes="1024"`));
+  await see("up to 1 KiB · at most 3 files");
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt")]);
+  await see("This field takes at most 3 files.");
+  await choose("Choose files", textFile("over.txt", "x".repeat(1025)));
+  await see("larger than the limit of 1 KiB");
+  await button("Cancel over.txt").click();
+  await choose("Choose files", textFile("fits.txt", "x".repeat(1024)));
+  await button("Remove fits.txt").waitFor();
+  assert.match((await sent()).join(), /^scans=one,scans=two,scans=[\w-]{36}$/);
+});
+
+test("a cloned and renamed field is a control of its own, where a new file replaces the old", async () => {
+  const deleted = [];
+  page.on("request", (request) => request.method() === "DELETE" && deleted.push(request.url()));
+  await open(formWith("hidden"));
+  await page.locator("attache-field").evaluate((template) => {
+    const copy = Object.assign(template.cloneNode(true), { hidden: false });
+    copy.name = copy.name.replace("scans", "copy");
+    template.after(copy);
+  });
+  assert.deepEqual(await sent(), ["scans=one", "scans=two", "copy=one", "copy=two"]);
+  await page.locator("attache-field").last().locator(".zone input").setInputFiles(textFile("new.txt"));
+  await button("Remove new.txt").waitFor();
+  assert.match((await sent()).join(), /^scans=one,scans=two,copy=[\w-]{36}$/);
+  assert.deepEqual(deleted, []);
+});

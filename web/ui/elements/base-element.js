@@ -12,6 +12,7 @@ const RECONNECT_MS = 5000;
  * @typedef {object} Content
  * @property {() => (string | null)[]} target The attributes that say what to show. Throws if one is missing.
  * @property {(access: Access, replaced: AbortSignal) => Promise<void>} build Fills the frame.
+ * @property {() => Node | null} [meanwhile] What can be shown without the server.
  */
 
 /** What both elements share: a token, a shadow root, and starting over when their target changes. */
@@ -54,13 +55,19 @@ export class BaseElement extends HTMLElement {
   }
 
   connectedCallback() {
-    // A token that was set before the element was defined hides the accessor.
-    if (Object.hasOwn(this, "token")) {
-      const { token } = this;
-      Reflect.deleteProperty(this, "token");
-      this.token = token;
-    }
+    this.adoptProperty("token");
     this.#connectSoon();
+  }
+
+  /**
+   * A property that was set before the element was defined hides the accessor.
+   * @param {string} name
+   */
+  adoptProperty(name) {
+    if (!Object.hasOwn(this, name)) return;
+    const value = Reflect.get(this, name);
+    Reflect.deleteProperty(this, name);
+    Reflect.set(this, name, value);
   }
 
   /**
@@ -139,6 +146,6 @@ export class BaseElement extends HTMLElement {
     this.#showing.abort();
     this.#showing = new AbortController();
     this.#shown = null;
-    fill(this.frame, placeholder);
+    fill(this.frame, this.#content.meanwhile?.(), placeholder);
   }
 }

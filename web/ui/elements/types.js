@@ -7,6 +7,7 @@
  * @property {string} media_type
  * @property {number} size
  * @property {boolean} [has_thumbnail]
+ * @property {string | null} [url]
  * @property {string | null} [thumbnail_url]
  */
 

@@ -56,6 +56,14 @@ export function failure(error, retry) {
   return element;
 }
 
+/**
+ * Without `--public-url` the server's links are paths. Any other path is the application's own.
+ * @param {string} url
+ */
+export function address(url) {
+  return url.startsWith("/v1/") ? resolve(url) : url;
+}
+
 /** @type {[RegExp, IconName][]} */
 const ICONS = [
   [/^image\//, "image"],
@@ -76,7 +84,7 @@ export function picture(file) {
     const image = h("img", { alt: "", loading: "lazy", draggable: "false" });
     image.addEventListener("error", () => image.remove());
     image.addEventListener("load", () => box.classList.add("loaded"));
-    image.src = resolve(file.thumbnail_url);
+    image.src = address(file.thumbnail_url);
     box.append(image);
   }
   return box;

@@ -5,8 +5,8 @@ import { preview } from "../preview.js";
 import { UploadQueue } from "../upload/queue.js";
 import { summarise } from "../upload/rules.js";
 import { carriesFiles, chooser, dropped } from "../upload/sources.js";
-import { button, download, iconButton, picture, reason } from "../widgets.js";
-import { RecordField } from "./holders.js";
+import { address, button, download, iconButton, picture, reason } from "../widgets.js";
+import { RecordField, StagedField } from "./holders.js";
 
 /** @typedef {import("../types.js").StoredFile} StoredFile */
 
@@ -93,6 +93,11 @@ export class Field {
     this.#problem.textContent = "";
     if (this.#isSingle && files.length > 1) return this.#complain("This field takes one file.");
     if (this.#isSingle && files.length === 1) this.queue.cancel();
+    // For a record the server counts, since it alone knows what others have added.
+    const most = this.#isSingle || this.holder instanceof RecordField ? null : this.holder.rules.max_files;
+    if (most && this.holder.files.length + this.queue.size + files.length > most) {
+      return this.#complain(`This field takes at most ${most} files.`);
+    }
     const tasks = files.map(({ file, path }) => ({
       file,
       /** @param {import("../upload/transfer.js").Transfer} transfer */
@@ -106,6 +111,7 @@ export class Field {
   #remove(file) {
     const submit = async () => {
       await this.holder.remove?.(file);
+      this.#problem.textContent = "";
       this.render();
       this.#events.onChange();
     };
@@ -128,7 +134,9 @@ export class Field {
     const record = holder instanceof RecordField && this.#access.can("read") && holder;
     const onclick = () => record && this.#preview(record, file);
     const save = () => record && record.link(file, {}).then(download, (error) => this.#complain(error));
-    const name = record ? h("button", { type: "button", class: "link", onclick }, file.name) : file.name;
+    const href = holder instanceof StagedField && file.url && address(file.url);
+    const label = href ? h("a", { href, target: "_blank" }, file.name) : file.name;
+    const name = record ? h("button", { type: "button", class: "link", onclick }, file.name) : label;
     return h(
       "li",
       null,

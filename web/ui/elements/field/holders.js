@@ -67,21 +67,28 @@ export class RecordField {
 }
 
 export class StagedField {
-  /** @type {StoredFile[]} */
-  files = [];
   canRemove = true;
+  /** @type {Set<string>} */
+  #uploaded = new Set();
   #access;
   #slot;
 
   /**
-   * @param {Access} access
+   * @param {StoredFile[]} files what the page gave
+   * @param {Access | null} access
    * @param {{type: string, field: string} | null} slot the field whose rules the server applies
    * @param {Rules} rules what the chooser offers, since a token cannot read a type's declaration
    */
-  constructor(access, slot, rules) {
+  constructor(files, access = null, slot = null, rules = NO_RULES) {
+    this.files = files;
     this.rules = rules;
     this.#access = access;
     this.#slot = slot;
+  }
+
+  /** The files that came from the page, and so outlast a change of token. */
+  get given() {
+    return this.files.filter(({ id }) => !this.#uploaded.has(id));
   }
 
   /** @param {Transfer} transfer */
@@ -89,12 +96,13 @@ export class StagedField {
     const id = await transfer.stage(this.#slot ?? {});
     if (this.rules.max_files === 1) for (const replaced of this.files) this.remove(replaced);
     const { name, size, type } = transfer.file;
+    this.#uploaded.add(id);
     this.files = [...this.files, { id, name, size, media_type: type }];
   }
 
   /** @param {StoredFile} file */
   remove(file) {
     this.files = this.files.filter(({ id }) => id !== file.id);
-    discardUpload(this.#access, file.id);
+    if (this.#access && this.#uploaded.has(file.id)) discardUpload(this.#access, file.id);
   }
 }

@@ -8,6 +8,9 @@ export const fieldStyles = css`
   .attached, .frame > .notice { background: var(--surface); }
   .frame > .notice { padding: 12px; }
   .frame > .loading { flex-direction: row; min-height: 62px; }
+  fieldset:has(+ .notice) > p { display: none; }
+  fieldset:has(li) + .notice { margin-top: 8px; }
+  .attached a { color: inherit; }
   .attached li { display: flex; align-items: center; min-height: 52px; padding: 0 8px 0 10px; }
   .attached li + li { border-top: var(--line); }
   .attached .name { flex: 1; margin-inline-start: 10px; }

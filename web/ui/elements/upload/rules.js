@@ -34,7 +34,7 @@ function shortName(kind) {
 
 /**
  * @param {Rules} rules
- * @param {Access} access
+ * @param {Pick<Access, "maxBytes">} access
  */
 export function sizeLimit(rules, access) {
   return Math.min(rules.max_bytes ?? Infinity, access.maxBytes ?? Infinity);
@@ -43,7 +43,7 @@ export function sizeLimit(rules, access) {
 /**
  * Such as "any image · up to 5 MiB".
  * @param {Rules} rules
- * @param {Access} access
+ * @param {Pick<Access, "maxBytes">} access
  */
 export function summarise(rules, access) {
   const limit = sizeLimit(rules, access);
