@@ -6,7 +6,9 @@ const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((proper
   message: "Build nodes with h(), so that a user's text can never become markup.",
 }));
 
+// Paths start at the repository's root, where `npm run check` runs eslint.
 export default [
+  { ignores: ["web/client", "clients/js/types"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },
@@ -21,5 +23,8 @@ export default [
       "prefer-const": "error",
     },
   },
-  { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["web/tests/**", "web/bench/**", "clients/js/src/node.js", "examples/node/**"],
+    languageOptions: { globals: globals.node },
+  },
 ];

@@ -1,6 +1,6 @@
 // Shows the screen that the address names, or the sign-in form.
 import "../../elements.js";
-import { ApiError } from "../shared/api.js";
+import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { filesScreen } from "./files.js";
 import { healthScreen } from "./health.js";
@@ -105,7 +105,7 @@ async function followAddress() {
   try {
     await redeem(code);
   } catch (error) {
-    const spent = error instanceof ApiError && error.status === 401;
+    const spent = error instanceof AttacheError && error.status === 401;
     show(spent ? "This link has been used or has expired. Sign in with the key instead." : explain(error));
   }
 }

@@ -1,5 +1,5 @@
 // The admin key, which lasts as long as the tab, and the calls made with it.
-import { Api, ApiError } from "../shared/api.js";
+import { AttacheError, connect } from "../shared/server.js";
 
 // Servers under different path prefixes share an origin, and so its storage.
 const SLOT = `attache-key:${location.pathname}`;
@@ -13,14 +13,14 @@ export function adminKey() {
 
 /** @param {string} key */
 export async function signIn(key) {
-  await new Api(() => key).json("GET", "v1/admin/status");
+  await connect(key).request("GET", "v1/admin/status");
   sessionStorage.setItem(SLOT, key);
   session.dispatchEvent(new CustomEvent("change"));
 }
 
 /** @param {string} code from the link that the first start prints */
 export async function redeem(code) {
-  const { key } = await new Api(() => null).json("POST", "sign-in", { code });
+  const { key } = await connect(null).request("POST", "sign-in", { json: { code } });
   await signIn(key);
 }
 
@@ -38,9 +38,9 @@ export function signOut(reason) {
 export async function call(method, path, body) {
   const key = adminKey();
   try {
-    return await new Api(() => key).json(method, path, body);
+    return await connect(key).request(method, path, { json: body });
   } catch (error) {
-    if (error instanceof ApiError && error.status === 401 && key && key === adminKey()) {
+    if (error instanceof AttacheError && error.status === 401 && key && key === adminKey()) {
       signOut("The server no longer accepts this key. Sign in again.");
     }
     throw error;

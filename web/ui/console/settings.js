@@ -1,5 +1,5 @@
 // The settings of the deployment or of one tenant, as the server declares them.
-import { ApiError } from "../shared/api.js";
+import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { count } from "../shared/format.js";
 import { card, explain, heading, words } from "./parts.js";
@@ -76,7 +76,7 @@ function settingsForm(path, settings, fallbackName) {
       fill(outcome, "Saved.");
     } catch (error) {
       noteChanges();
-      const atFault = fields.find(({ key }) => error instanceof ApiError && key === error.field);
+      const atFault = fields.find(({ key }) => error instanceof AttacheError && key === error.field);
       atFault?.refuse(explain(error));
       fill(outcome, h("span", { class: "error" }, atFault ? "Nothing was saved." : explain(error)));
     }

@@ -1,4 +1,4 @@
-import { ApiError } from "../shared/api.js";
+import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { brand, explain } from "./parts.js";
 import { signIn } from "./session.js";
@@ -31,7 +31,7 @@ export function showSignIn(notice) {
     try {
       await signIn(key);
     } catch (error) {
-      refuse(error instanceof ApiError && [401, 403].includes(error.status) ? WRONG_KEY : explain(error));
+      refuse(error instanceof AttacheError && [401, 403].includes(error.status) ? WRONG_KEY : explain(error));
     }
   }
 

@@ -1,4 +1,4 @@
-import { Api, ApiError } from "../shared/api.js";
+import { AttacheError, connect } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { TokenSource } from "./token-source.js";
 import { failure, loading } from "./widgets.js";
@@ -22,7 +22,7 @@ export class BaseElement extends HTMLElement {
   #token = null;
   /** @type {TokenSource | null} */
   #source = null;
-  #api = new Api((refused) => {
+  #client = connect((refused) => {
     const token = this.#source?.get(refused) ?? this.#token;
     return typeof token === "function" ? token(refused) : token;
   });
@@ -104,7 +104,7 @@ export class BaseElement extends HTMLElement {
         await this.#connect(isCurrent);
       } catch (error) {
         if (!isCurrent()) return;
-        const isOutage = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+        const isOutage = error instanceof AttacheError && (error.status === 0 || error.status >= 500);
         // Starting over would lose the uploads, and the files that a form has staged.
         if (isOutage && this.#shown) setTimeout(() => isCurrent() && this.#connectSoon(), RECONNECT_MS);
         else this.#fail(error);
@@ -115,18 +115,17 @@ export class BaseElement extends HTMLElement {
   /** @param {() => boolean} isCurrent */
   async #connect(isCurrent) {
     if (!this.#token && !this.#source) return this.#clear(loading());
-    const tenantPath = `v1/tenants/${encodeURIComponent(this.requiredAttribute("tenant"))}`;
-    const target = JSON.stringify([tenantPath, this.#content.target()]);
+    const name = this.requiredAttribute("tenant");
+    const target = JSON.stringify([name, this.#content.target()]);
     if (!this.#shown?.startsWith(target)) this.#clear(loading());
-    const caller = await this.#api.json("GET", `${tenantPath}/caller`);
-    const { subject, scope, can, share, max_bytes: maxBytes } = caller;
+    const tenant = this.#client.tenant(name);
+    const { subject, scope, can, share, max_bytes: maxBytes } = await tenant.caller();
     const wanted = target + JSON.stringify([subject, scope, can, maxBytes]);
     if (!isCurrent() || wanted === this.#shown) return;
     this.#clear(loading());
     /** @type {Access} */
     const access = {
-      api: this.#api,
-      tenantPath,
+      tenant,
       can: (right) => can.includes(right) || (right === "add" && can.includes("write")),
       maxBytes,
       isVisit: Boolean(share),

@@ -1,12 +1,12 @@
-import { ApiError } from "../shared/api.js";
+import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { bytes } from "../shared/format.js";
 import { present } from "./dialogs.js";
 import { download, failure, iconButton, loading, notice } from "./widgets.js";
 
 /** @typedef {import("./types.js").StoredFile} StoredFile */
-/** @typedef {import("./types.js").LinkOptions} LinkOptions */
-/** @typedef {{name: string, file: StoredFile, link: (options: LinkOptions) => Promise<string>}} Previewed */
+/** @typedef {import("../../client/index.js").Content} Content */
+/** @typedef {{name: string, file: StoredFile, content: Content}} Previewed */
 
 const TEXT_BYTES = 256 * 1024;
 const TEXT_TYPES = /^text\/|[/+](json|xml|yaml|x-sql)$|^message\/rfc822$/;
@@ -37,8 +37,8 @@ export function preview(host, files, index) {
     dialog.setAttribute("aria-label", shown.name);
     fill(stage, loading());
     try {
-      const content = await render(shown);
-      if (shown === files[index]) fill(stage, content);
+      const view = await render(shown);
+      if (shown === files[index]) fill(stage, view);
     } catch (error) {
       if (shown === files[index]) fail(error);
     }
@@ -63,7 +63,7 @@ export function preview(host, files, index) {
       iconButton("left", "Previous", () => step(-1)),
       iconButton("right", "Next", () => step(1)),
     ],
-    iconButton("download", "Download", () => files[index].link({}).then(download, fail)),
+    iconButton("download", "Download", () => files[index].content.link().then(download, fail)),
     close,
   );
   const dialog = h("dialog", { class: "preview", onkeydown }, bar, stage);
@@ -72,21 +72,21 @@ export function preview(host, files, index) {
 }
 
 /** @param {Previewed} previewed */
-async function render({ name, file, link }) {
+async function render({ name, file, content }) {
   const type = file.media_type;
-  if (TEXT_TYPES.test(type)) return renderText(file, link);
+  if (TEXT_TYPES.test(type)) return renderText(file, content);
   if (type === "application/pdf" && navigator.pdfViewerEnabled) {
-    return h("iframe", { src: await link(INLINE), title: name });
+    return h("iframe", { src: await content.link(INLINE), title: name });
   }
   /** @param {Event} event */
   const onerror = (event) => /** @type {Element} */ (event.target).replaceWith(noPreview());
   const [family] = type.split("/");
   const isDrawn = DRAWN_BY_SERVER.test(type) && file.has_thumbnail;
   if (family === "image" || isDrawn) {
-    return h("img", { src: await link(isDrawn ? LARGEST_THUMBNAIL : INLINE), alt: name, onerror });
+    return h("img", { src: await content.link(isDrawn ? LARGEST_THUMBNAIL : INLINE), alt: name, onerror });
   }
   if (family !== "video" && family !== "audio") return noPreview();
-  return h(family, { src: await link(INLINE), controls: true, "aria-label": name, onerror });
+  return h(family, { src: await content.link(INLINE), controls: true, "aria-label": name, onerror });
 }
 
 function noPreview() {
@@ -96,14 +96,14 @@ function noPreview() {
 /**
  * Markup, HTML and SVG included, is shown as its source.
  * @param {StoredFile} file
- * @param {Previewed["link"]} link
+ * @param {Content} content
  */
-async function renderText(file, link) {
+async function renderText(file, content) {
   if (file.size === 0) return notice("text", "This file is empty");
   const isCut = file.size > TEXT_BYTES;
   const headers = isCut ? { Range: `bytes=0-${TEXT_BYTES - 1}` } : undefined;
-  const response = await fetch(await link(INLINE), { headers });
-  if (!response.ok) throw ApiError.from(response.status, await response.text());
+  const response = await fetch(await content.link(INLINE), { headers });
+  if (!response.ok) throw AttacheError.from(response.status, await response.text());
   // The server names UTF-8 and UTF-16. To a browser, any other text is Windows-1252.
   const [, charset = "windows-1252"] = (response.headers.get("Content-Type") ?? "").split("charset=");
   const text = new TextDecoder(charset).decode(await response.arrayBuffer(), { stream: isCut });

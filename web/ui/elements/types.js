@@ -11,29 +11,16 @@
  * @property {string | null} [thumbnail_url]
  */
 
-/**
- * @typedef {object} Entry
- * @property {string} id
- * @property {string} name
- * @property {string | null} parent
- * @property {StoredFile | null} file Null for a folder.
- * @property {string} updated_at
- * @property {string} [path] In a search, where it is; in the bin, where it was.
- * @property {string} [binned_at]
- * @property {string | null} [purge_at]
- */
-
+/** @typedef {import("../../client/index.js").Area} AreaClient */
+/** @typedef {import("../../client/index.js").EntryData} Entry */
 /** @typedef {{id: string, name: string}} Folder */
-/** @typedef {{items: Entry[], next: string | null}} Page */
 /** @typedef {{accept: string[], max_bytes: number | null, max_files?: number | null}} Rules */
-/** @typedef {{inline?: boolean, thumbnail?: {width: number, height: number}}} LinkOptions */
-/** @typedef {"read" | "add" | "write" | "delete" | "purge"} Right */
+/** @typedef {import("../../client/index.js").Right} Right */
 
 /**
  * What an element knows once the server has accepted its token.
  * @typedef {object} Access
- * @property {import("../shared/api.js").Api} api
- * @property {string} tenantPath
+ * @property {import("../../client/index.js").Tenant} tenant
  * @property {(right: Right) => boolean} can
  * @property {number | null} maxBytes
  * @property {boolean} isVisit The token is a share's, which has no bin.

@@ -1,4 +1,4 @@
-import { resolve } from "../shared/api.js";
+import { resolve } from "../shared/server.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 

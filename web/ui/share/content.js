@@ -1,11 +1,10 @@
 // What a visitor sees of a document, a folder or a record.
 import "../../elements.js";
-import { AreaClient } from "../elements/area/client.js";
 import { preview } from "../elements/preview.js";
 import { commonStyles } from "../elements/styles/common.js";
 import { overlayStyles } from "../elements/styles/overlays.js";
 import { download, reason } from "../elements/widgets.js";
-import { Api, resolve } from "../shared/api.js";
+import { connect, resolve } from "../shared/server.js";
 import { h } from "../shared/dom.js";
 import { bytes, count } from "../shared/format.js";
 
@@ -18,9 +17,8 @@ import { bytes, count } from "../shared/format.js";
  * @returns {Promise<Node | Node[]>}
  */
 export async function contentOf({ tenant, scope, can }, { token }) {
-  const [api, tenantPath] = [new Api(token), `v1/tenants/${encodeURIComponent(tenant)}`];
+  const client = connect(token).tenant(tenant);
   const [family, name, ...rest] = scope.split("/");
-  const path = `${tenantPath}/${scope.split("/").map(encodeURIComponent).join("/")}`;
   /** @type {(tag: string, attributes: Record<string, string>) => HTMLElement} */
   const element = (tag, attributes) => Object.assign(h(tag, { tenant, ...attributes }), { token });
   /** @param {string} field */
@@ -32,16 +30,16 @@ export async function contentOf({ tenant, scope, can }, { token }) {
   if (!can.includes("read")) return inbox(whole);
   if (rest.length === 0) return [title, whole];
   if (isArea) {
-    /** @type {Entry} */
-    const entry = await api.json("GET", `${path}?links=true`);
-    const client = new AreaClient({ api, tenantPath }, name);
-    return entry.file ? oneDocument(entry, entry.file, client) : [h("h1", null, entry.name), whole];
+    const content = client.area(name).entry(rest[1]);
+    const entry = await content.get({ links: true });
+    return entry.file ? oneDocument(entry, entry.file, content) : [h("h1", null, entry.name), whole];
   }
   if (rest[2]) return h("section", { class: "card" }, title, whole);
 
-  const fields = Object.keys((await api.json("GET", path)).fields);
+  const record = client.record(name, rest[0]);
+  const fields = Object.keys((await record.get()).fields);
   const labelled = fields.flatMap((field) => [h("h2", null, field.replaceAll("_", " ")), fieldOf(field)]);
-  const zip = async () => download(resolve((await api.json("POST", `${path}/archive/links`, {})).url));
+  const zip = () => record.archive().link().then(download);
   const content = fields.length > 0 ? [...labelled, ...actions({ "Download all": zip })] : whole;
   return h("section", { class: "card" }, title, content);
 }
@@ -59,18 +57,17 @@ function inbox(target) {
  * It opens no preview by itself, since that would use up a download.
  * @param {Entry} entry
  * @param {StoredFile} file
- * @param {AreaClient} client
+ * @param {import("../../client/index.js").Content} content
  */
-function oneDocument(entry, file, client) {
-  const link = client.link.bind(client, entry);
+function oneDocument(entry, file, content) {
   // The preview has the elements' styles, which must not meet the page's.
   const [overlay, frame] = [h("div"), h("div", { class: "frame" })];
   const root = overlay.attachShadow({ mode: "open" });
   root.adoptedStyleSheets = [commonStyles, overlayStyles];
   root.append(frame);
   const buttons = actions({
-    Download: () => link({}).then(download),
-    Preview: async () => preview(frame, [{ name: entry.name, file, link }], 0),
+    Download: () => content.link().then(download),
+    Preview: async () => preview(frame, [{ name: entry.name, file, content }], 0),
   });
   const picture = file.thumbnail_url && h("img", { src: resolve(file.thumbnail_url), alt: "" });
   const size = h("p", { class: "muted" }, bytes(file.size));

@@ -1,6 +1,6 @@
 // The page of a share, for someone with no account.
 import { reason } from "../elements/widgets.js";
-import { ApiError } from "../shared/api.js";
+import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { contentOf } from "./content.js";
 import { Visit } from "./visit.js";
@@ -16,7 +16,7 @@ async function open(password) {
 
 /** @param {unknown} error */
 function explain(error) {
-  const { code, status } = error instanceof ApiError ? error : { code: null, status: 0 };
+  const { code, status } = error instanceof AttacheError ? error : { code: null, status: 0 };
   if (code === "password_required") return askForPassword();
   const retry = h("button", { type: "button", onclick: () => open().catch(explain) }, "Try again");
   const [title, ...rest] =

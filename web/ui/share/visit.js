@@ -1,4 +1,4 @@
-import { Api, ApiError } from "../shared/api.js";
+import { AttacheError, connect } from "../shared/server.js";
 
 /** @typedef {{token: string, tenant: string, scope: string, can: string[]}} Admission */
 
@@ -12,7 +12,7 @@ export class Visit {
   #renewing = null;
   #onEnd;
 
-  /** @param {(error: ApiError) => void} onEnd Called when the share no longer takes this visit. */
+  /** @param {(error: AttacheError) => void} onEnd Called when the share no longer takes this visit. */
   constructor(onEnd) {
     this.#onEnd = onEnd;
     this.#token = history.state?.token ?? null;
@@ -21,7 +21,7 @@ export class Visit {
   /** @param {string} [password] */
   async enter(password) {
     /** @type {Admission} */
-    const admission = await new Api(() => this.#token).json("POST", `${PAGE}/token`, { password });
+    const admission = await connect(this.#token).request("POST", `${PAGE}/token`, { json: { password } });
     this.#token = admission.token;
     // Unlike storage, this is allowed where cookies are blocked.
     history.replaceState({ token: admission.token }, "");
@@ -35,7 +35,7 @@ export class Visit {
       this.#renewing ??= this.enter().finally(() => (this.#renewing = null));
       return (await this.#renewing).token;
     } catch (error) {
-      if (error instanceof ApiError && [401, 404].includes(error.status)) this.#onEnd(error);
+      if (error instanceof AttacheError && [401, 404].includes(error.status)) this.#onEnd(error);
       throw error;
     }
   };

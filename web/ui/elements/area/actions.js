@@ -2,6 +2,7 @@ import { count } from "../../shared/format.js";
 import { confirmDialog, nameDialog } from "../dialogs.js";
 import { preview } from "../preview.js";
 import { download, reason } from "../widgets.js";
+import { trailTo } from "./folders.js";
 import { ROOT } from "./places.js";
 
 /** @typedef {import("../types.js").Entry} Entry */
@@ -14,7 +15,7 @@ const PROGRESS_EVERY = 20;
 /**
  * @typedef {object} Surroundings
  * @property {Element} host Where dialogs go.
- * @property {import("./client.js").AreaClient} client
+ * @property {import("../types.js").AreaClient} client
  * @property {import("../types.js").Access} access
  * @property {import("./toast.js").Toast} toast
  * @property {(action: string, entries: Entry[]) => Promise<void>} changed
@@ -39,7 +40,7 @@ export class Actions {
   newFolder(parent) {
     const { host, client, changed } = this.#area;
     /** @param {string} name */
-    const submit = async (name) => void changed("create", [await client.createFolder(parent, name)]);
+    const submit = async (name) => void changed("create", [await client.createFolder(name, { parent })]);
     nameDialog(host, { title: "New folder", action: "Create", submit });
   }
 
@@ -47,7 +48,7 @@ export class Actions {
   rename(entry) {
     const { host, client, changed } = this.#area;
     /** @param {string} name */
-    const submit = async (name) => void changed("rename", [await client.change(entry, { name })]);
+    const submit = async (name) => void changed("rename", [await client.entry(entry.id).update({ name })]);
     nameDialog(host, { title: `Rename ${describe([entry])}`, action: "Save", name: entry.name, submit });
   }
 
@@ -57,7 +58,7 @@ export class Actions {
    */
   move(entries, parent) {
     const { client } = this.#area;
-    return this.#each("move", entries, (entry) => client.change(entry, { parent }), async (moved) => ({
+    return this.#each("move", entries, ({ id }) => client.entry(id).update({ parent }), async (moved) => ({
       text: `Moved ${describe(moved)} to ${await this.#nameOf(parent)}.`,
     }));
   }
@@ -66,7 +67,9 @@ export class Actions {
   delete(entries) {
     const { client, access } = this.#area;
     const canUndo = access.can("write") && !access.isVisit;
-    return this.#each("delete", entries, (entry) => client.delete(entry), (deleted) => ({
+    /** @param {Entry} entry */
+    const bin = (entry) => client.entry(entry.id).delete().then(() => entry);
+    return this.#each("delete", entries, bin, (deleted) => ({
       text: access.isVisit ? `Deleted ${describe(deleted)}.` : `Moved ${describe(deleted)} to the bin.`,
       // In reverse, so that a folder is back before what was deleted from it.
       offer: canUndo ? { label: "Undo", run: () => this.restore([...deleted].reverse()) } : undefined,
@@ -76,7 +79,7 @@ export class Actions {
   /** @param {Entry[]} entries */
   restore(entries) {
     const { client, reveal } = this.#area;
-    return this.#each("restore", entries, (entry) => client.restore(entry), async (restored) => {
+    return this.#each("restore", entries, ({ id }) => client.restore(id), async (restored) => {
       const [first] = restored;
       const isTogether = restored.every(({ parent }) => parent === first.parent);
       const place = isTogether ? await this.#nameOf(first.parent) : "their folders";
@@ -100,7 +103,7 @@ export class Actions {
       title: `Delete ${describe(entries)} forever?`,
       text: "You cannot undo this.",
       action: "Delete forever",
-      submit: () => void this.#each("purge", entries, (entry) => client.purge(entry), report),
+      submit: () => void this.#each("purge", entries, (it) => client.purge(it.id).then(() => it), report),
     });
   }
 
@@ -125,8 +128,7 @@ export class Actions {
   preview(entry, neighbours) {
     const { host, client } = this.#area;
     const files = neighbours.flatMap((each) => {
-      const link = client.link.bind(client, each);
-      return each.file ? [{ name: each.name, file: each.file, link }] : [];
+      return each.file ? [{ name: each.name, file: each.file, content: client.entry(each.id) }] : [];
     });
     preview(host, files, files.findIndex(({ file }) => file === entry.file));
   }
@@ -139,12 +141,13 @@ export class Actions {
       return toast.show(text, { isProblem: true });
     }
     const isOneFile = entries.length === 1 && entries[0].file;
-    this.#save(isOneFile ? client.link(entries[0], {}) : client.archiveLink(entries.map(({ id }) => id)));
+    const ids = entries.map(({ id }) => id);
+    this.#save((isOneFile ? client.entry(ids[0]) : client.archive(ids)).link());
   }
 
   /** @param {string | null} folder */
   downloadFolder(folder) {
-    this.#save(this.#area.client.archiveLink(folder ? [folder] : []));
+    this.#save(this.#area.client.archive(folder ? [folder] : undefined).link());
   }
 
   /** @param {unknown} error */
@@ -159,7 +162,7 @@ export class Actions {
 
   /** @param {string | null} folder */
   async #nameOf(folder) {
-    const trail = await this.#area.client.trail(folder).catch(() => null);
+    const trail = await trailTo(this.#area.client, folder).catch(() => null);
     return trail ? [ROOT, ...trail.map(({ name }) => name)].join(" / ") : "another folder";
   }
 

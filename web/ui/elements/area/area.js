@@ -6,6 +6,7 @@ import { button } from "../widgets.js";
 import { Actions } from "./actions.js";
 import { BinView } from "./bin-view.js";
 import { FilesView } from "./files-view.js";
+import { createPath, trailTo } from "./folders.js";
 import { Toast } from "./toast.js";
 
 /** @typedef {import("../types.js").Entry} Entry */
@@ -33,7 +34,7 @@ export class Area {
 
   /**
    * @param {import("../types.js").Access} access
-   * @param {import("./client.js").AreaClient} client
+   * @param {import("../types.js").AreaClient} client
    * @param {{onChange: (detail: object) => void, onView: (view: ViewName) => void}} events
    */
   constructor(access, client, events) {
@@ -94,7 +95,7 @@ export class Area {
     try {
       const { files, emptyFolders } = await chosen;
       this.#queue.add(files.map(({ file, path }) => ({ file, send: (it) => this.#send(it, parent, path) })));
-      for (const path of emptyFolders) await this.client.createPath(parent, path);
+      for (const path of emptyFolders) await createPath(this.client, parent, path);
       if (emptyFolders.length > 0) await this.#changed("create", []);
     } catch (error) {
       this.actions.complain(error);
@@ -102,12 +103,13 @@ export class Area {
   }
 
   /**
-   * @param {import("../upload/transfer.js").Transfer} transfer
+   * @param {import("../../shared/server.js").Transfer} transfer
    * @param {string | null} parent
    * @param {string[]} path
    */
   async #send(transfer, parent, path) {
-    this.#events.onChange({ action: "upload", entries: await this.client.upload(transfer, parent, path) });
+    const entry = await this.client.upload(transfer, { parent, path: path.join("/") || undefined });
+    this.#events.onChange({ action: "upload", entries: [entry] });
     this.#arrived += 1;
     this.#refreshTimer ||= window.setTimeout(async () => {
       await this.refresh();
@@ -137,7 +139,7 @@ export class Area {
 
   /** @param {Entry} entry */
   async #reveal(entry) {
-    const trail = await this.client.trail(entry.parent);
+    const trail = await trailTo(this.client, entry.parent);
     this.#events.onView("files");
     await this.#views.files.go(trail);
     await this.#views.files.list.point(entry);

@@ -62,7 +62,7 @@ export class BinView {
     const whenEmpty = parent
       ? notice("folder", "This folder is empty")
       : notice("bin", "The bin is empty", "What you delete waits here, and can be restored.");
-    return this.list.load((paging) => this.#area.client.bin({ parent, ...paging }), whenEmpty);
+    return this.list.load((limit) => this.#area.client.bin({ parent, limit }), whenEmpty);
   }
 
   #offerActions() {

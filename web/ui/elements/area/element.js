@@ -5,7 +5,6 @@ import { commonStyles } from "../styles/common.js";
 import { fieldStyles } from "../styles/field.js";
 import { overlayStyles } from "../styles/overlays.js";
 import { Area } from "./area.js";
-import { AreaClient } from "./client.js";
 import { Inbox } from "./inbox.js";
 
 const STYLES = [commonStyles, overlayStyles, areaStyles];
@@ -43,7 +42,7 @@ export class AreaElement extends BaseElement {
    * @param {AbortSignal} replaced
    */
   async #build(access, replaced) {
-    const client = new AreaClient(access, this.requiredAttribute("area"));
+    const client = access.tenant.area(this.requiredAttribute("area"));
     const isInbox = access.can("add") && !access.can("read");
     if (this.shadowRoot) this.shadowRoot.adoptedStyleSheets = isInbox ? [commonStyles, fieldStyles] : STYLES;
     if (isInbox) {
@@ -58,6 +57,6 @@ export class AreaElement extends BaseElement {
     replaced.addEventListener("abort", () => (this.#area = null));
     this.frame.replaceChildren(area.element);
     await area.show(this.#view);
-    area.rules = await client.rules();
+    area.rules = (await client.get()).rules;
   }
 }

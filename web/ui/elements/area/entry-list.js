@@ -83,11 +83,11 @@ export class EntryList {
 
   /**
    * Shows another list.
-   * @param {import("./pages.js").FetchPage} fetchPage
+   * @param {import("./pages.js").List} list
    * @param {Node} whenEmpty
    */
-  load(fetchPage, whenEmpty) {
-    this.#pages = new Pages(fetchPage);
+  load(list, whenEmpty) {
+    this.#pages = new Pages(list);
     this.#whenEmpty = whenEmpty;
     this.#anchor = 0;
     this.rows.rewind();
@@ -100,7 +100,7 @@ export class EntryList {
   async refresh() {
     if (!this.#pages) return;
     const generation = ++this.#generation;
-    const fresh = new Pages(this.#pages.fetchPage);
+    const fresh = new Pages(this.#pages.list);
     try {
       await fresh.reach(Math.max(1, this.entries.length));
       if (generation !== this.#generation) return;

@@ -5,6 +5,7 @@ import { chooser } from "../upload/sources.js";
 import { button, iconButton, notice } from "../widgets.js";
 import { enableDragging } from "./dragging.js";
 import { EntryList } from "./entry-list.js";
+import { trailTo } from "./folders.js";
 import { LocationBar } from "./location-bar.js";
 import { moveDialog } from "./move-dialog.js";
 import { breadcrumbs, folderOf } from "./places.js";
@@ -76,11 +77,12 @@ export class FilesView {
     fill(this.#bar.crumbs, crumbs, query && [icon("right"), h("span", null, `Results for “${query}”`)]);
     this.list.headings = query ? ["Name", "Folder", "Size"] : this.#sortButtons();
     if (hadFocus) this.list.catchFocus();
-    const filter = query ? { q: query } : { parent: this.#folder, sort: this.#sort };
+    const sort = /** @type {import("../../../client/index.js").Order} */ (this.#sort);
+    const filter = query ? { q: query } : { parent: this.#folder, sort };
     const whenEmpty = query
       ? notice("search", "Nothing found", `No name holds “${query}”.`)
       : notice("folder", "This folder is empty", can("add") ? "Drop files or folders here." : undefined);
-    return this.list.load((paging) => client.entries({ ...filter, ...paging, links: true }), whenEmpty);
+    return this.list.load((limit) => client.entries({ ...filter, limit, links: true }), whenEmpty);
   }
 
   /** @param {Entry} entry */
@@ -88,7 +90,7 @@ export class FilesView {
     const { actions, client } = this.#area;
     if (entry.file) actions.preview(entry, this.list.entries);
     else if (!this.#query) this.go([...this.#trail, entry]);
-    else client.trail(entry.id).then((trail) => this.go(trail), (error) => actions.complain(error));
+    else trailTo(client, entry.id).then((trail) => this.go(trail), (error) => actions.complain(error));
   }
 
   #sortButtons() {

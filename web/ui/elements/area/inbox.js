@@ -9,7 +9,7 @@ export class Inbox {
   #onUpload;
 
   /**
-   * @param {import("./client.js").AreaClient} client
+   * @param {import("../types.js").AreaClient} client
    * @param {(entries: import("../types.js").Entry[]) => void} onUpload
    */
   constructor(client, onUpload) {
@@ -18,12 +18,12 @@ export class Inbox {
   }
 
   /**
-   * @param {import("../upload/transfer.js").Transfer} transfer
+   * @param {import("../../shared/server.js").Transfer} transfer
    * @param {string[]} path
    */
   async add(transfer, path) {
-    const entries = await this.#client.upload(transfer, null, path);
-    this.files = [...this.files, ...entries.flatMap(({ file }) => file ?? [])];
-    this.#onUpload(entries);
+    const entry = await this.#client.upload(transfer, { path: path.join("/") || undefined });
+    if (entry.file) this.files = [...this.files, entry.file];
+    this.#onUpload([entry]);
   }
 }

@@ -11,7 +11,7 @@ const PAGE = 200;
 /**
  * Lets the user walk to the folder that entries are to move to.
  * @param {Element} host
- * @param {import("./client.js").AreaClient} client
+ * @param {import("../types.js").AreaClient} client
  * @param {{entries: import("../types.js").Entry[], from: Folder[], move: (to: string | null) => void}} task
  */
 export function moveDialog(host, client, { entries, from, move }) {
@@ -44,7 +44,7 @@ export function moveDialog(host, client, { entries, from, move }) {
     const at = trail;
     folders.focus();
     try {
-      const { items, next } = await client.entries({ parent: destination(), limit: PAGE, cursor });
+      const { items, next } = await client.entries({ parent: destination(), limit: PAGE }).page(cursor);
       if (at !== trail) return;
       const found = items
         .filter(({ id, file }) => !file && !moving.has(id))

@@ -1,5 +1,5 @@
 /** @typedef {import("../types.js").Entry} Entry */
-/** @typedef {(paging: import("./client.js").Paging) => Promise<import("../types.js").Page>} FetchPage */
+/** @typedef {(limit: number) => import("../../../client/index.js").Listing<Entry>} List */
 
 /** The first page is small, so that it shows soon. */
 const FIRST_PAGE = 100;
@@ -15,9 +15,9 @@ export class Pages {
   /** @type {Promise<void> | null} */
   #fetching = null;
 
-  /** @param {FetchPage} fetchPage */
-  constructor(fetchPage) {
-    this.fetchPage = fetchPage;
+  /** @param {List} list */
+  constructor(list) {
+    this.list = list;
   }
 
   /**
@@ -32,7 +32,7 @@ export class Pages {
 
   async #fetchNext() {
     const limit = this.#cursor ? LATER_PAGE : FIRST_PAGE;
-    const { items, next } = await this.fetchPage({ limit, cursor: this.#cursor });
+    const { items, next } = await this.list(limit).page(this.#cursor);
     // An entry that was renamed between two pages can be in both.
     const known = new Set(this.entries.map(({ id }) => id));
     this.entries.push(...items.filter(({ id }) => !known.has(id)));

@@ -14,7 +14,7 @@ import { RecordField, StagedField } from "./holders.js";
  * @typedef {object} Holder
  * @property {StoredFile[]} files
  * @property {import("../types.js").Rules} rules
- * @property {(transfer: import("../upload/transfer.js").Transfer, path: string[]) => Promise<void>} add
+ * @property {(transfer: import("../../shared/server.js").Transfer, path: string[]) => Promise<void>} add
  * @property {boolean} [canRemove]
  * @property {(file: StoredFile) => unknown} [remove]
  */
@@ -100,7 +100,7 @@ export class Field {
     }
     const tasks = files.map(({ file, path }) => ({
       file,
-      /** @param {import("../upload/transfer.js").Transfer} transfer */
+      /** @param {import("../../shared/server.js").Transfer} transfer */
       send: (transfer) => this.holder.add(transfer, path).then(() => this.render()),
       onArrival: this.#events.onChange,
     }));
@@ -133,7 +133,7 @@ export class Field {
     const { holder } = this;
     const record = holder instanceof RecordField && this.#access.can("read") && holder;
     const onclick = () => record && this.#preview(record, file);
-    const save = () => record && record.link(file, {}).then(download, (error) => this.#complain(error));
+    const save = () => record && record.content(file).link().then(download, (it) => this.#complain(it));
     const href = holder instanceof StagedField && file.url && address(file.url);
     const label = href ? h("a", { href, target: "_blank" }, file.name) : file.name;
     const name = record ? h("button", { type: "button", class: "link", onclick }, file.name) : label;
@@ -153,9 +153,7 @@ export class Field {
    * @param {StoredFile} shown
    */
   #preview(record, shown) {
-    const files = record.files.map((file) => {
-      return { name: file.name, file, link: record.link.bind(record, file) };
-    });
+    const files = record.files.map((file) => ({ name: file.name, file, content: record.content(file) }));
     preview(this.element, files, Math.max(0, record.files.findIndex(({ id }) => id === shown.id)));
   }
 }

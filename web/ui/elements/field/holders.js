@@ -1,21 +1,18 @@
 // The two places where a field's files can be: in a record, or staged until a form is sent.
 
-import { resolve, withQuery } from "../../shared/api.js";
 import { NO_RULES } from "../upload/rules.js";
-import { discardUpload } from "../upload/transfer.js";
 
 /** @typedef {import("../types.js").Access} Access */
 /** @typedef {import("../types.js").Rules} Rules */
 /** @typedef {import("../types.js").StoredFile} StoredFile */
-/** @typedef {import("../upload/transfer.js").Transfer} Transfer */
+/** @typedef {import("../../shared/server.js").Transfer} Transfer */
 
 export class RecordField {
   /** @type {StoredFile[]} */
   files = [];
   rules = NO_RULES;
   #access;
-  #type;
-  #path;
+  #record;
   #field;
 
   /**
@@ -26,43 +23,35 @@ export class RecordField {
   constructor(access, record, field) {
     const [type, ...id] = record.split("/");
     this.#access = access;
-    this.#type = type;
-    this.#path = `${access.tenantPath}/records/${[type, id.join("/")].map(encodeURIComponent).join("/")}`;
+    this.#record = access.tenant.record(type, id.join("/"));
     this.#field = field;
     this.canRemove = access.can("delete");
   }
 
   async load() {
     if (!this.#access.can("read")) return;
-    const { fields } = await this.#access.api.json("GET", `${this.#path}?links=true`);
+    const { fields } = await this.#record.get({ links: true });
     this.files = fields[this.#field]?.files ?? [];
     this.rules = fields[this.#field]?.rules ?? NO_RULES;
   }
 
   /** @param {Transfer} transfer */
   async add(transfer) {
-    const [files, field] = [`${this.#path}/files`, this.#field];
-    const upload = transfer.isLarge && (await transfer.stage({ type: this.#type, field }));
-    const { items } = upload
-      ? await this.#access.api.json("POST", withQuery(files, { field, upload }), undefined, transfer.once)
-      : await transfer.post(files, { field });
-    this.files = [...(this.rules.max_files === 1 ? [] : this.files), ...items];
+    const file = await this.#record.attach(this.#field, transfer);
+    this.files = [...(this.rules.max_files === 1 ? [] : this.files), file];
     // The file is saved, and must not count as failed for want of a thumbnail.
     await this.load().catch(() => {});
   }
 
   /** @param {StoredFile} file */
   async remove(file) {
-    await this.#access.api.json("DELETE", `${this.#path}/files/${file.id}`);
+    await this.content(file).delete();
     this.files = this.files.filter(({ id }) => id !== file.id);
   }
 
-  /**
-   * @param {StoredFile} file
-   * @param {import("../types.js").LinkOptions} options
-   */
-  async link({ id }, options) {
-    return resolve((await this.#access.api.json("POST", `${this.#path}/files/${id}/links`, options)).url);
+  /** @param {StoredFile} file */
+  content({ id }) {
+    return this.#record.file(id);
   }
 }
 
@@ -93,16 +82,17 @@ export class StagedField {
 
   /** @param {Transfer} transfer */
   async add(transfer) {
-    const id = await transfer.stage(this.#slot ?? {});
+    if (!this.#access) return;
+    const { id, name, size, media_type } = await this.#access.tenant.stage(transfer, { ...this.#slot });
     if (this.rules.max_files === 1) for (const replaced of this.files) this.remove(replaced);
-    const { name, size, type } = transfer.file;
     this.#uploaded.add(id);
-    this.files = [...this.files, { id, name, size, media_type: type }];
+    this.files = [...this.files, { id, name, size, media_type }];
   }
 
   /** @param {StoredFile} file */
   remove(file) {
     this.files = this.files.filter(({ id }) => id !== file.id);
-    if (this.#access && this.#uploaded.has(file.id)) discardUpload(this.#access, file.id);
+    // A failure is of no concern: an upload that nobody saves expires.
+    if (this.#uploaded.has(file.id)) this.#access?.tenant.unstage(file.id).catch(() => {});
   }
 }

@@ -1,8 +1,8 @@
 import { h } from "../../shared/dom.js";
 import { bytes, count } from "../../shared/format.js";
+import { Transfer } from "../../shared/server.js";
 import { button, iconButton, reason } from "../widgets.js";
 import { sizeLimit } from "./rules.js";
-import { Transfer } from "./transfer.js";
 
 /** A dropped folder can hold thousands of files; the rest are only counted. */
 const MOST_ROWS = 30;
@@ -23,22 +23,21 @@ class Job {
   #row;
   #sent = 0;
 
-  /**
-   * @param {import("../types.js").Access} access
-   * @param {Task} task
-   */
-  constructor(access, task) {
+  /** @param {Task} task */
+  constructor(task) {
     this.task = task;
-    this.transfer = new Transfer(access, task.file, (sent) => {
+    /** @param {number} sent */
+    const onProgress = (sent) => {
       this.#sent = sent;
       this.#update();
-    });
+    };
+    this.transfer = new Transfer(task.file, { onProgress });
   }
 
   /** @param {{retry: (jobs: Job[]) => void, cancel: (jobs: Job[]) => void}} queue */
   row(queue) {
     if (!this.#row) {
-      const { name, size } = this.transfer.file;
+      const { name, size } = this.task.file;
       const bar = h("progress", { max: size || 1, "aria-label": name });
       const status = h("span", { class: "status" });
       const retry = iconButton("retry", `Retry ${name}`, () => queue.retry([this]));
@@ -53,7 +52,7 @@ class Job {
   #update() {
     if (!this.#row) return;
     const { element, bar, status, retry } = this.#row;
-    const progress = `${bytes(this.#sent)} of ${bytes(this.transfer.file.size)}`;
+    const progress = `${bytes(this.#sent)} of ${bytes(this.task.file.size)}`;
     element.className = this.state;
     bar.value = this.#sent;
     retry.hidden = this.state !== "failed";
@@ -102,7 +101,7 @@ export class UploadQueue {
 
   /** @param {Task[]} tasks */
   add(tasks) {
-    for (const task of tasks) this.#jobs.add(new Job(this.#access, task));
+    for (const task of tasks) this.#jobs.add(new Job(task));
     this.#advance();
   }
 
@@ -136,7 +135,7 @@ export class UploadQueue {
   async #run(job) {
     job.state = "sending";
     try {
-      await this.#checkSize(job.transfer.file);
+      await this.#checkSize(job.task.file);
       await job.task.send(job.transfer);
       this.#jobs.delete(job);
       job.task.onArrival?.();

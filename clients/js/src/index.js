@@ -1,0 +1,10 @@
+export { Area, Entry, Version } from "./area.js";
+export { Client } from "./client.js";
+export { Content, Download, Item } from "./content.js";
+export { AttacheError } from "./error.js";
+export { Feed, Listing } from "./listing.js";
+export { AttacheRecord } from "./record.js";
+export { Tenant } from "./tenant.js";
+export { Transfer } from "./transfer.js";
+export * from "./types.js";
+export { verifyWebhook } from "./webhook.js";
