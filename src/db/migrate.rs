@@ -87,6 +87,16 @@ const MIGRATIONS: &[Migration] = &[
         // An older cleanup would leave the thumbnails of PDFs behind.
         oldest_reader: 9,
     },
+    Migration {
+        sqlite: "",
+        postgres: concat!(
+            include_str!("../../migrations/postgres/0010_models/tables.sql"),
+            include_str!("../../migrations/postgres/0010_models/columns.sql"),
+            include_str!("../../migrations/postgres/0010_models/writes.sql"),
+        ),
+        // An older server could not read the rules that SQL has set.
+        oldest_reader: 10,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.

@@ -127,7 +127,7 @@ fn cors(origins: &[String]) -> CorsLayer {
         .expose_headers(
             exposed
                 .into_iter()
-                .chain([observe::REQUEST_ID, operations::IGNORED])
+                .chain([observe::REQUEST_ID, operations::IGNORED, reply::WARNING])
                 .chain(tus::HEADERS.map(HeaderName::from_static))
                 .collect::<Vec<HeaderName>>(),
         )

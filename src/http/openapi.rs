@@ -10,6 +10,10 @@ use super::App;
 use super::reply::Problem;
 use crate::error::Result;
 
+const BYTES: [&str; 3] = ["*/*", "image/*", "application/zip"];
+const REPEATABLE: [&str; 2] = ["run_batch", "restore_version"];
+const CONDITIONAL: [&str; 2] = ["replace_document", "restore_version"];
+
 pub(super) fn complete(document: &OpenApi) -> Result<Value> {
     let mut document = serde_json::to_value(document)?;
     document["info"] = json!({
@@ -21,7 +25,10 @@ pub(super) fn complete(document: &OpenApi) -> Result<Value> {
     document["components"]["schemas"]["Problem"] = serde_json::to_value(Problem::schema())?;
     document["components"]["securitySchemes"] = json!({ "bearer": { "type": "http", "scheme": "bearer", "description": "The admin key, a tenant's key or a token." } });
     let schemas = document["components"]["schemas"].clone();
-    spell_out_optional_parts(&mut document, &schemas);
+    walk(&mut document, &mut |value| {
+        spell_out_optional_parts(value, &schemas);
+        help_generators(value);
+    });
     // OpenAPI has no mark for a segment that may hold slashes.
     let paths = document["paths"].as_object().into_iter().flatten();
     document["paths"] =
@@ -46,11 +53,31 @@ fn spell_out_optional_parts(value: &mut Value, schemas: &Value) {
             part.as_object_mut().map(|schema| schema.remove("required"));
         }
     }
+}
+
+fn walk(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    visit(value);
     match value {
-        Value::Object(members) => members.values_mut().for_each(|it| spell_out_optional_parts(it, schemas)),
-        Value::Array(items) => items.iter_mut().for_each(|it| spell_out_optional_parts(it, schemas)),
+        Value::Object(members) => members.values_mut().for_each(|it| walk(it, visit)),
+        Value::Array(items) => items.iter_mut().for_each(|it| walk(it, visit)),
         _ => {}
     }
+}
+
+/// Says outright what the specification implies, since the generators of clients do not infer it.
+fn help_generators(value: &mut Value) {
+    let Some(members) = value.as_object_mut() else { return };
+    if members.get("$ref").is_some_and(|it| it == "#/components/schemas/Binary") {
+        *value = json!({ "type": "string", "format": "binary" });
+    } else if let Some(bytes) = BYTES.iter().find_map(|kind| members.get(*kind)).cloned() {
+        members.insert("application/octet-stream".into(), bytes);
+    } else if members.get("type").is_some_and(is_object_type) && !members.contains_key("properties") {
+        members.entry("additionalProperties").or_insert(true.into());
+    }
+}
+
+fn is_object_type(kind: &Value) -> bool {
+    kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
 }
 
 fn complete_operation(path: &str, method: &str, operation: &mut Value) {
@@ -65,12 +92,27 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
             "With a key: the user for whom the back end acts.",
         ));
     }
-    if operation["requestBody"]["content"].get("multipart/form-data").is_some() {
+    let takes_files = operation["requestBody"]["content"].get("multipart/form-data").is_some();
+    if takes_files || REPEATABLE.iter().any(|id| operation["operationId"] == *id) {
         parameters.push(parameter(
             "Idempotency-Key",
             "header",
             "A repeat with the same key takes effect once.",
         ));
+    }
+    if parameters.iter().any(|it| it["name"] == "copy") || operation["operationId"] == "stage_upload" {
+        operation["requestBody"]["required"] = false.into();
+    }
+    if CONDITIONAL.iter().any(|id| operation["operationId"] == *id) {
+        parameters.push(parameter("If-Match", "header", "Change it only if this is the content's ETag."));
+    }
+    if takes_files {
+        // Generators take the first of several, and a form is the one that every HTTP library can send.
+        if let Some(kinds) = operation["requestBody"]["content"].as_object_mut()
+            && let Some(bytes) = kinds.shift_remove("application/octet-stream")
+        {
+            kinds.insert("application/octet-stream".into(), bytes);
+        }
         parameters.push(parameter(
             "Content-Digest",
             "header",

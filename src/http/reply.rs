@@ -1,7 +1,7 @@
 //! Answers that several routes share, and every error as an RFC 9457 problem.
 
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, IntoResponses, ToSchema};
@@ -11,6 +11,8 @@ use crate::error::Error;
 use crate::files::{Erased, Written};
 
 const RETRY_AFTER_SECONDS: &str = "5";
+/// On a success that is probably not what the caller meant.
+pub(super) const WARNING: HeaderName = HeaderName::from_static("attache-warning");
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Problem<'a> {

@@ -1,4 +1,4 @@
-//! The console, the elements and a share's page, embedded in the binary.
+//! The console, the elements, the JavaScript client and a share's page, embedded in the binary.
 
 use axum::Router;
 use axum::extract::Request;
@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rust_embed::EmbeddedFile;
 
 use super::App;
 use crate::error::{Error, Result};
@@ -21,20 +22,32 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 #[include = "index.html"]
 #[include = "elements.js"]
 #[include = "ui/*"]
-struct Assets;
+struct Pages;
+
+#[derive(rust_embed::Embed)]
+#[folder = "clients/js/src"]
+#[prefix = "client/"]
+struct Client;
+
+fn embedded(path: &str) -> Result<EmbeddedFile> {
+    Pages::get(path)
+        .or_else(|| Client::get(path))
+        .filter(|_| !path.contains(".."))
+        .ok_or_else(Error::not_found)
+}
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/", get(asset))
         .route("/elements.js", get(asset))
         .route("/ui/{*path}", get(asset))
+        .route("/client/{*path}", get(asset))
         .route("/sign-in", post(super::sign_in::redeem))
 }
 
 async fn asset(request: Request) -> Result<Response> {
     let path = Some(&request.uri().path()[1..]).filter(|path| !path.is_empty()).unwrap_or("index.html");
-    let asset = Assets::get(path).filter(|_| !path.contains("..")).ok_or_else(Error::not_found)?;
-    let tag = format!("\"{}\"", URL_SAFE_NO_PAD.encode(asset.metadata.sha256_hash()));
+    let tag = format!("\"{}\"", URL_SAFE_NO_PAD.encode(embedded(path)?.metadata.sha256_hash()));
     let unchanged = request.headers().get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag);
     let headers = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".to_owned())];
     Ok(if unchanged {
@@ -53,5 +66,5 @@ pub(super) fn page(path: &str) -> Result<Response> {
         (header::CONTENT_SECURITY_POLICY, POLICY.to_owned()),
         (header::REFERRER_POLICY, "no-referrer".to_owned()),
     ];
-    Ok((headers, Assets::get(path).ok_or_else(Error::not_found)?.data).into_response())
+    Ok((headers, embedded(path)?.data).into_response())
 }

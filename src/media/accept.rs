@@ -37,6 +37,14 @@ impl Accept {
         Ok(Self(patterns))
     }
 
+    /// For a list that can no longer be refused. An entry that could never match stays, so that it
+    /// shows in each refusal and an empty list does not come to accept everything.
+    pub fn parse_leniently(entries: Vec<String>) -> Self {
+        let patterns =
+            |entry: String| Self::parse(std::slice::from_ref(&entry)).map_or(vec![entry], |it| it.0);
+        Self(entries.into_iter().flat_map(patterns).collect())
+    }
+
     /// For what `into_patterns` gave earlier.
     pub fn from_patterns(patterns: Vec<String>) -> Self {
         Self(patterns)

@@ -30,6 +30,26 @@ pub(crate) struct FieldRules {
     strip_location: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum StoredRules {
+    Declared(FieldRules),
+    /// By `attache.set_rules`, whose `accept` is still as it was written.
+    FromSql {
+        written: FieldRules,
+    },
+}
+
+fn read_fields(stored: &str) -> Result<BTreeMap<String, FieldRules>> {
+    let read = |(field, rules)| match rules {
+        StoredRules::Declared(rules) => (field, rules),
+        StoredRules::FromSql { written } => {
+            (field, FieldRules { accept: Accept::parse_leniently(written.accept).into_patterns(), ..written })
+        }
+    };
+    Ok(serde_json::from_str::<BTreeMap<String, StoredRules>>(stored)?.into_iter().map(read).collect())
+}
+
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Declaration {
@@ -59,7 +79,7 @@ impl Schema {
                     EXISTS (SELECT 1 FROM tracked_columns WHERE record_type = ?1)",
             params![kind],
         )?;
-        Ok(Self { fields: fields.as_deref().map(serde_json::from_str).transpose()?, tracked })
+        Ok(Self { fields: fields.as_deref().map(read_fields).transpose()?, tracked })
     }
 
     pub(super) fn rules(&self, field: &str) -> Result<FieldRules> {
@@ -137,7 +157,7 @@ pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<RecordType>>
         params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],
     )?;
     let page = paging.page(rows, |(name, _): &(String, String)| name.clone())?;
-    page.try_map(|(name, fields)| Ok(RecordType { r#type: name, fields: serde_json::from_str(&fields)? }))
+    page.try_map(|(name, fields)| Ok(RecordType { r#type: name, fields: read_fields(&fields)? }))
 }
 
 /// The records stay, and their type takes anything again.

@@ -1,5 +1,5 @@
 //! Tracked columns: the application's own tables as holders. The triggers and the look into those
-//! tables are SQL, in `migrations/postgres/0002_tracking/`.
+//! tables are SQL, in `migrations/postgres/`: `0002_tracking/`, and `0010_models/` for later changes.
 
 mod annotate;
 mod mend;
@@ -10,7 +10,7 @@ mod tests;
 use uuid::Uuid;
 
 pub(crate) use self::annotate::annotate;
-pub(crate) use self::prepare::Tracking;
+pub(crate) use self::prepare::{Tracking, is_tracked};
 use crate::alarms;
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};
@@ -35,6 +35,7 @@ impl Holder for ColumnHolder {
     }
 
     fn inspect(&self, tx: &Tx<'_>) -> Result<()> {
+        tx.submit("SELECT drop_orphan_triggers()", params![])?;
         let faults: Vec<(String, String)> = tx.all(
             "SELECT * FROM (SELECT ?1 || record_type || '.' || field, fault_of(c) AS fault FROM tracked_columns c OFFSET 0) checked
              WHERE fault IS NOT NULL",
@@ -55,7 +56,8 @@ impl Holder for ColumnHolder {
                 );
             }
             let detail = format!(
-                "None of its files is cleaned up: {fault}. Mend that, or run attache.track again, or attache.untrack."
+                "None of its files is cleaned up: {fault}. Mend that and run attache.track again, or end its \
+                 tracking with attache.untrack, which takes `delete_files => true`."
             );
             alarms::set(tx, source, Some(&detail))?;
         }

@@ -1,7 +1,7 @@
 //! Making a `ready` file, whose id the application then writes into its own table.
 
 use crate::access::Caller;
-use crate::db::{Dialect, Tx};
+use crate::db::{Dialect, ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::files::{
     Also, Destination, File, FileView, Files, IdempotencyKey, Incoming, OneFile, Slot, Slots, Writer,
@@ -38,6 +38,10 @@ impl Tracking {
         });
         written.await
     }
+}
+
+pub(crate) fn is_tracked(tx: &ReadTx<'_>, kind: &str, field: &str) -> Result<bool> {
+    tx.exists("SELECT 1 FROM tracked_columns WHERE record_type = ?1 AND field = ?2", params![kind, field])
 }
 
 struct Preparing {

@@ -62,7 +62,7 @@ fn the_commands_of_the_readme_work() {
         .split("```sh\n")
         .skip(1)
         .map(|block| block.split("```").next().unwrap());
-    // The first block starts the server, as this test has, and runs these tests.
+    // The first block is an upload of its own, which tests/manual runs.
     let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_attache")).parent().unwrap();
     let script = format!("PATH='{}':$PATH\n{}", binaries.display(), blocks.skip(1).collect::<String>());
     let output = shell(&d, &script.replace("http://127.0.0.1:7070", &server.url));

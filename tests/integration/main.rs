@@ -65,6 +65,7 @@ mod store_health;
 mod tenants;
 mod thumbnails;
 mod tracked_events;
+mod tracked_models;
 mod tracking;
 mod tracking_faults;
 mod tus;

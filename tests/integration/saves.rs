@@ -211,3 +211,15 @@ fn on_one_disk_a_save_links_the_bytes_instead_of_writing_them_again() {
     let saved = server.patch(R, json!({"files": {"copy": [{"copy": original}]}})).json(200);
     assert_eq!(inode(&text(&saved["fields"]["copy"]["files"][0]["id"])), inode(&original));
 }
+
+#[test]
+fn an_upload_that_was_saved_says_so_in_its_history() {
+    let d = Deployment::local();
+    let server = d.serve();
+    let [saved, cancelled] = [0; 2].map(|_| server.stage("a.txt", "a"));
+    server.patch(R, json!({"files": {"file": [{"upload": saved}]}})).is(200);
+    server.delete(&format!("{T}/uploads/{cancelled}")).is(204);
+    let end = |file: &str| server.get(&format!("{T}/files/{file}")).json(200)["history"][2].clone();
+    assert!(text(&end(&saved)["detail"]).contains("saved successfully"));
+    assert_eq!((&end(&cancelled)["reason"], &end(&cancelled)["detail"]), (&json!("cancelled"), &Value::Null));
+}

@@ -19,7 +19,7 @@ text_enum! {
         Attached = "attached",
         /// Its holder let it go; it waits for cleanup.
         Detached = "detached",
-        /// Preparation or the save failed, or no save came.
+        /// No longer needed: an upload that a save has used up, or one that failed or was never saved.
         Abandoned = "abandoned",
         /// Queued for a consumer.
         Discarding = "discarding",
@@ -111,12 +111,30 @@ pub(crate) struct Event {
     state: State,
     actor: String,
     reason: String,
+    /// Where the state alone would read as a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<&'static str>,
+}
+
+fn explain(state: State, reason: &str) -> Option<&'static str> {
+    match (state, reason) {
+        (State::Abandoned, "saved") => Some(
+            "This upload was saved successfully. The saved file has an id of its own, so the upload is no longer needed.",
+        ),
+        (State::Abandoned, "joined") => {
+            Some("This piece arrived safely and was joined into the whole upload, so it is no longer needed.")
+        }
+        (State::Abandoned, "skipped") => {
+            Some("Its name was taken, and the request asked to skip such files.")
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn parse_history(history: &str) -> Result<Vec<Event>> {
     let event = |line| {
-        let (at, state, actor, reason) = serde_json::from_str(line)?;
-        Ok(Event { at: Time(at), state, actor, reason })
+        let (at, state, actor, reason): (_, _, _, String) = serde_json::from_str(line)?;
+        Ok(Event { at: Time(at), state, actor, detail: explain(state, &reason), reason })
     };
     history.lines().map(event).collect()
 }

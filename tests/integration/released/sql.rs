@@ -6,7 +6,9 @@ use super::*;
 const FUNCTIONS: &str = "
     SELECT proname, pg_get_function_arguments(oid), pg_get_function_result(oid), pronargs - pronargdefaults,
            has_function_privilege('public', oid, 'EXECUTE')
-    FROM pg_proc WHERE pronamespace = 'attache'::regnamespace AND proname IN ('track', 'untrack', 'register_column')";
+    FROM pg_proc WHERE pronamespace = 'attache'::regnamespace AND proname IN ('track', 'untrack', 'register_column')
+    -- Of two with one name, the last says how many arguments are needed.
+    ORDER BY pronargs DESC";
 const COLUMNS: &str = "
     SELECT attnum, attname, atttypid::regtype FROM pg_attribute WHERE attrelid = to_regclass('attache.attachments')";
 

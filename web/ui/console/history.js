@@ -12,7 +12,7 @@ import { page, tenantPath } from "./session.js";
  * @property {string | null} field
  * @property {number} size
  * @property {string} state
- * @property {{at: string, state: string, actor: string, reason: string}[]} history
+ * @property {{at: string, state: string, actor: string, reason: string, detail?: string}[]} history
  */
 
 /**
@@ -45,7 +45,7 @@ export function fileHistory(tenant, holder) {
  * @param {boolean} open
  */
 function entry({ id, name, field, size, state, history }, open) {
-  const events = history.map((event) => [time(event.at), event.state, event.reason, event.actor]);
+  const events = history.map((event) => [time(event.at), event.state, event.detail ?? event.reason, event.actor]);
   return h(
     "details",
     { id, open },

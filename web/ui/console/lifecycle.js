@@ -19,7 +19,7 @@ const TRANSITIONS = [
   ["preparing", "ready", "It is durable and checked"],
   ["preparing", "abandoned", "It was refused, or its writer died"],
   ["ready", "attached", "Its holder saves it"],
-  ["ready", "abandoned", "No save came"],
+  ["ready", "abandoned", "A save has used up the upload, or no save came"],
   ["attached", "detached", "Its holder lets it go"],
   ["detached", "discarding", "Cleanup sweeps it"],
   ["abandoned", "discarding", "The grace period is over"],
@@ -108,8 +108,9 @@ export function lifecycle() {
   const figure = h("div", { class: "lifecycle" });
   const summary = h("summary", null, "When a file moves on");
   const legend = h("details", { class: "legend" }, summary, table(["From", "To", "When"], TRANSITIONS));
+  const note = "Abandoned is no failure. An upload that was saved ends there, since the saved file has an id of its own.";
   return {
-    nodes: [figure, legend],
+    nodes: [figure, h("p", { class: "muted" }, note), legend],
     /** @param {Record<string, number>} files */
     show: (files) => fill(figure, Object.keys(LAYOUTS).map((shape) => diagram(shape, files))),
   };
