@@ -45,7 +45,7 @@ export function fileHistory(tenant, holder) {
  * @param {boolean} open
  */
 function entry({ id, name, field, size, state, history }, open) {
-  const events = history.map((event) => [time(event.at), event.state, event.detail ?? event.reason, event.actor]);
+  const events = history.map((it) => [time(it.at), it.state, it.detail ?? it.reason, it.actor]);
   return h(
     "details",
     { id, open },
