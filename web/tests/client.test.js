@@ -103,7 +103,8 @@ test("every kind of source arrives whole, on either side of the size where tus b
   assert.equal(file.name, "from-disk.bin");
   await job.field("disk").download(`${path}.back`);
   assert.equal(readFileSync(`${path}.back`, "utf8"), "On disk");
-  await assert.rejects(job.attach("disk", path), TypeError);
+  await assert.rejects(job.attach("disk", path), /createReadStream/);
+  await assert.rejects(job.attach("disk", Buffer.alloc(9 * MIB)), /no name/);
   await assert.rejects(job.attach("disk", createReadStream(`${path}.absent`)), { code: "ENOENT" });
   await assert.rejects(job.field("disk").download(join(path, "x")), { code: "ENOTDIR" });
 });

@@ -1,5 +1,4 @@
 // The entry point for Node. It uses `node:http`, since `fetch` takes over 100 MiB to move a large file.
-import { randomUUID } from "node:crypto";
 import { open, rename, rm } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
@@ -63,7 +62,7 @@ async function send(request, body, onProgress) {
 
 /** By a rename, so that part of a file is never taken for the whole. */
 platform.writeFile = async (path, body) => {
-  const partial = join(dirname(path), `.${randomUUID()}.partial`);
+  const partial = join(dirname(path), `.${crypto.randomUUID()}.partial`);
   const file = await open(partial, "wx");
   try {
     await pipeline(body, file.createWriteStream());

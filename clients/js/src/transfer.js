@@ -51,6 +51,8 @@ export class Transfer {
    */
   async sendTo({ route, uploads, method = "POST", query, slot }, options) {
     const { name = this.#name, onProgress = this.#onProgress, idempotencyKey = this.#key, ifMatch } = options;
+    // By tus the server would make a name up, so the slip would show only with small files.
+    if (!name && method === "POST") throw new TypeError("These bytes have no name. Pass one as {name}.");
     const signal = AbortSignal.any([this.#cancelled.signal, ...(options.signal ? [options.signal] : [])]);
     const request = { idempotencyKey, ifMatch, signal };
     /** @param {number} sent */

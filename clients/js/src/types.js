@@ -82,7 +82,7 @@
  *
  * @typedef {FileData & {
  *   state: string, holder: string | null, version_of: string | null,
- *   history: {at: string, state: string, actor: string, reason: string}[],
+ *   history: {at: string, state: string, actor: string, reason: string, detail?: string}[],
  * }} FileDetail
  *
  * @typedef {{id: string, name: string, media_type: string, size: number, expires_at: string}} UploadData
