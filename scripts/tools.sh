@@ -30,13 +30,17 @@ as_database_user() {
     if [[ $EUID -eq 0 ]]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
 }
 
+# conda_install DIRECTORY PACKAGE
+conda_install() {
+    local installer
+    installer=$(command -v micromamba mamba conda | head -1) || true
+    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/$1" -c conda-forge "$2" >/dev/null
+}
+
 # need_conda_program PROGRAM PACKAGE
 need_conda_program() {
     PATH=$PATH:$tools/$1/bin
-    command -v "$1" >/dev/null && return
-    local installer
-    installer=$(command -v micromamba mamba conda | head -1) || true
-    [[ -n $installer ]] && "$installer" create -q -y -p "$tools/$1" -c conda-forge "$2" >/dev/null ||
+    command -v "$1" >/dev/null || conda_install "$1" "$2" ||
         missing "$1 on the PATH: 'micromamba install -c conda-forge $2'."
 }
 
@@ -64,21 +68,31 @@ need_converters() {
 }
 need_zip_readers() { need_program javac default-jdk-headless && need_program unzip unzip; }
 
-# Keeps the virtual environment $1 in step with the requirements file $2.
+# Keeps the virtual environment $1 in step with the requirements file $2, on python3 or else the Python $3.
 python_environment() {
-    local environment=$tools/$1 requirements=$root/$2
+    local environment=$tools/$1 requirements=$root/$2 python=${3:-python3}
     if ! cmp -s "$requirements" "$environment/requirements.txt"; then
-        python3 -m venv "$environment" || { apt_install python3-venv && python3 -m venv "$environment"; } ||
+        "$python" -m venv "$environment" || { apt_install python3-venv && "$python" -m venv "$environment"; } ||
             missing "Python 3.11 or later with venv: 'apt install python3-venv'."
-        "$environment/bin/pip" install -q --disable-pip-version-check -r "$requirements"
+        (cd "$root" && "$environment/bin/pip" install -q --disable-pip-version-check -r "$requirements")
         cp "$requirements" "$environment/"
     fi
     PATH=$environment/bin:$PATH
 }
 
-# Puts a Python with the example's packages and the linters first on the PATH.
+# Puts a Python with the client, Django's long-term release and the linters first on the PATH.
 need_python() {
     python_environment python scripts/requirements.txt
+}
+
+# The same with the newest Django, which needs Python 3.12.
+need_newest_django() {
+    local python=python3
+    if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then
+        python=$tools/python3.13/bin/python3.13
+        [[ -x $python ]] || conda_install python3.13 python=3.13 || missing "Python 3.12 or later as python3."
+    fi
+    python_environment newest-django scripts/requirements-newest-django.txt "$python"
 }
 
 need_schemathesis() {

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 from urllib.request import Request, urlopen
 from uuid import UUID
 
-from sqlalchemy import Engine, ForeignKey, create_engine, delete, make_url, text
+from sqlalchemy import ARRAY, Engine, ForeignKey, Uuid, cast, create_engine, delete, func, make_url, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 
@@ -32,12 +32,19 @@ class Invoice(Base):
     customer_id: Mapped[int] = mapped_column(ForeignKey("customers.id", ondelete="CASCADE"))
     org: Mapped[str]
     pdf: Mapped[UUID | None]
+    scans: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid), default=list)
+
+    def edit_scans(self, wanted: list[UUID]) -> None:
+        """Assigning the list would remove any file that someone else has added since this row was read."""
+        seen, new = (cast(ids, ARRAY(Uuid)) for ids in (self.scans, wanted))
+        self.scans = func.attache.merge_files(Invoice.scans, seen, new)
 
 
 def migrate(engine: Engine) -> None:
     Base.metadata.create_all(engine)
     with engine.begin() as connection:
         connection.execute(text("SELECT attache.track('invoices', 'pdf', tenant_column => 'org')"))
+        connection.execute(text("SELECT attache.track('invoices', 'scans', tenant_column => 'org')"))
 
 
 def call(org: str, path: str, body: bytes | None = None) -> bytes:
@@ -47,9 +54,9 @@ def call(org: str, path: str, body: bytes | None = None) -> bytes:
     return content
 
 
-def prepare(org: str, name: str, content: bytes) -> UUID:
+def prepare(org: str, name: str, content: bytes, field: str = "pdf") -> UUID:
     """Stores the bytes. If the id never reaches a committed row, Attaché removes them again."""
-    query = urlencode({"type": "invoices", "field": "pdf", "name": name})
+    query = urlencode({"type": "invoices", "field": field, "name": name})
     return UUID(json.loads(call(org, f"prepared?{query}", content))["id"])
 
 
@@ -89,6 +96,14 @@ def main() -> None:
         first.pdf, second.pdf = second.pdf, first.pdf
         session.commit()
         show("swapped", "acme", numbers)
+
+        stale = first.scans
+        with Session(engine) as other, other.begin():
+            other.get_one(Invoice, first.id).edit_scans([prepare("acme", "front.txt", b"Front", "scans")])
+        first.edit_scans([*stale, prepare("acme", "back.txt", b"Back", "scans")])
+        session.commit()
+        scans = json.loads(call("acme", f"records/invoices/{first.id}"))["fields"]["scans"]["files"]
+        print("two writers:", ", ".join(scan["name"] for scan in scans))
 
         session.execute(delete(Customer).where(Customer.id == customer.id))
         session.commit()

@@ -284,6 +284,7 @@ fn the_example_application_runs() {
         ("no_proxy", "*"),
     ]);
     let run = Finished::of(&mut python);
-    let expected = "committed: March, April\nrolled back: March, April\nswapped: April, March\ncascaded: nothing, nothing\n";
+    let expected = "committed: March, April\nrolled back: March, April\nswapped: April, March\n\
+        two writers: back.txt, front.txt\ncascaded: nothing, nothing\n";
     assert_eq!(run.stdout, expected, "{}", run.stderr);
 }

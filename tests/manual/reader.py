@@ -146,7 +146,6 @@ def environment(scratch: Path) -> dict[str, str]:
     inherited.pop("DATABASE_URL", None)
     return inherited | {
         "PATH": f"{programs}:{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PYTHONPATH": str(ROOT / "clients/python"),
         "PSQLRC": str(scratch / "psqlrc"),
         "no_proxy": "*",
         # An example that would install something fails instead.

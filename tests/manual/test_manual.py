@@ -1,6 +1,6 @@
 """The manual's examples work as pasted, and its links lead somewhere. `reader.py` has the conventions.
 
-Run it with `scripts/with-services pytest tests/manual`, after `cargo build`.
+scripts/test-python runs it.
 """
 
 from pathlib import Path

@@ -36,10 +36,10 @@ class Feed:
 
 
 def verify_webhook(secret: str, body: bytes, headers: Mapping[str, str]) -> Event:
-    """The event in a request's raw body. One that Attaché did not sign just now is an Error, `bad_signature`."""
+    """The event in a request's raw body. One that Attaché did not sign just now is an Error, `invalid_signature`."""
     webhook = Webhook(secret)
     try:
         webhook.verify(body, dict(headers))
     except (WebhookVerificationError, ValueError) as cause:
-        raise Error(f"This request is not from Attaché: {cause}", "bad_signature") from cause
+        raise Error(f"This request is not from Attaché: {cause}", "invalid_signature") from cause
     return Event(parse(body))

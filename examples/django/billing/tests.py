@@ -39,7 +39,9 @@ class InOrg:
     def attached(self):
         """The names of the org's files, as Attaché has them."""
         with connection.cursor() as cursor:
-            cursor.execute("SELECT name FROM attache.attachments WHERE tenant = %s ORDER BY 1", [str(self.org.pk)])
+            cursor.execute(
+                "SELECT name FROM attache.attachments WHERE tenant = %s ORDER BY 1", [str(self.org.pk)]
+            )
             return [name for (name,) in cursor.fetchall()]
 
 
@@ -115,7 +117,9 @@ class CommittedTests(InOrg, LiveServerTestCase):
             self.assertEqual(record.field("pdf").read(), pdf().read())
 
     def test_a_webhook_tells_of_a_new_file(self):
-        self.client.post(f"/{self.org.pk}/subscribe", headers={"host": f"{self.host}:{self.server_thread.port}"})
+        self.client.post(
+            f"/{self.org.pk}/subscribe", headers={"host": f"{self.host}:{self.server_thread.port}"}
+        )
         self.assertEqual(self.client.post(f"/{self.org.pk}/webhook", {}).status_code, 403)
         self.invoice(pdf=pdf())
         for _ in range(600):
@@ -129,7 +133,9 @@ class MigrationTests(InOrg, TransactionTestCase):
     def test_every_migration_runs_backwards_and_forwards(self):
         old = self.invoice(pdf=pdf(), scans=[png()])
         earlier = sorted(name for app, name in MigrationLoader(None).graph.nodes if app == "billing")[:-1]
-        for target, left in zip([*reversed(earlier), "zero"], [["march.pdf", "scan.png"], ["march.pdf"], []], strict=True):
+        for target, left in zip(
+            [*reversed(earlier), "zero"], [["march.pdf", "scan.png"], ["march.pdf"], []], strict=True
+        ):
             call_command("migrate", "billing", target, verbosity=0)
             self.assertEqual(self.attached(), left, target)
         call_command("migrate", "billing", verbosity=0)

@@ -19,7 +19,9 @@ def own_org(request: HttpRequest, org_id: int) -> Org:
 
 @login_required
 def home(request: HttpRequest, org_id: int) -> HttpResponse:
-    return render(request, "billing/home.html", {"org": own_org(request, org_id), "server": client().public_url})
+    return render(
+        request, "billing/home.html", {"org": own_org(request, org_id), "server": client().public_url}
+    )
 
 
 @login_required
@@ -53,7 +55,9 @@ def folder_token(request: HttpRequest, org_id: int) -> HttpResponse:
         if error.code != "name_taken":
             raise
         folder = error.problem.existing_id
-    return JsonResponse(ours.token(request.user.pk, f"areas/members/entries/{folder}", ["read", "write", "delete"]))
+    return JsonResponse(
+        ours.token(request.user.pk, f"areas/members/entries/{folder}", ["read", "write", "delete"])
+    )
 
 
 @login_required
@@ -76,5 +80,7 @@ def webhook(request: HttpRequest, org_id: int) -> HttpResponse:
     except attache.Error:
         return HttpResponseForbidden()
     if event.file:
-        Notice.objects.get_or_create(id=event.id, org=org, defaults={"text": f"{event.file.name} has arrived"})
+        Notice.objects.get_or_create(
+            id=event.id, org=org, defaults={"text": f"{event.file.name} has arrived"}
+        )
     return HttpResponse(status=204)

@@ -8,7 +8,9 @@ ROOT_URLCONF = "project.urls"
 STATIC_URL = "static/"
 LOGIN_URL = "admin:login"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ.get("PGDATABASE", "billing")}}
+DATABASES = {
+    "default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ.get("PGDATABASE", "billing")}
+}
 
 ATTACHE = {
     "URL": os.environ.get("ATTACHE_URL", "http://127.0.0.1:7070"),
@@ -18,7 +20,10 @@ ATTACHE = {
 TEST_RUNNER = "attache.django.testing.TestRunner"
 
 INSTALLED_APPS = [
-    *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")),
+    *(
+        f"django.contrib.{app}"
+        for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")
+    ),
     "attache.django",
     "billing",
 ]
