@@ -109,7 +109,7 @@ export function lifecycle() {
   const summary = h("summary", null, "When a file moves on");
   const legend = h("details", { class: "legend" }, summary, table(["From", "To", "When"], TRANSITIONS));
   const note =
-    "Abandoned is no failure. An upload that was saved ends there, since the saved file has an id of its own.";
+    "Abandoned is no failure. A saved upload ends there, since the saved file has an id of its own.";
   return {
     nodes: [figure, h("p", { class: "muted" }, note), legend],
     /** @param {Record<string, number>} files */
