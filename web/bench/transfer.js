@@ -1,5 +1,6 @@
 // The client's peak memory while it moves a large file up and down in Node.
-// Run it with `node bench/transfer.js [MIB]`. It exits 1 if the target is missed or the bytes differ.
+// Run it on Linux with `node web/bench/transfer.js [MIB]`.
+// It exits 1 if the target is missed or the bytes differ.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFileSync } from "node:fs";
@@ -9,13 +10,14 @@ import { startServer } from "../tests/support.js";
 const TARGET_MIB = 100;
 const sizeMib = Number(process.argv[2] ?? 2048);
 
-// A process of its own, so that the figure holds nothing but Node and the client.
+// A process of its own, so that the figure holds nothing but Node and the client. Not `maxRSS`, which a
+// child inherits from its parent.
 const PROGRAM = `
-  import { createReadStream } from "node:fs";
+  import { createReadStream, readFileSync } from "node:fs";
   import { Client } from ${JSON.stringify(new URL("../client/node.js", import.meta.url))};
   const { URL, KEY, FILE } = process.env;
   const film = new Client(URL, KEY).tenant("bench").record("film", 1);
-  const peak = () => process.resourceUsage().maxRSS / 1024;
+  const peak = () => readFileSync("/proc/self/status", "utf8").match(/VmHWM:\\s*(\\d+)/)[1] / 1024;
   const atStart = peak();
   await film.attach("reel", createReadStream(FILE));
   const afterUpload = peak();
