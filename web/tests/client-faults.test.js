@@ -50,6 +50,16 @@ test("a write whose answer is lost is repeated, and happens once", async () => {
   await assert.rejects(area.entry(id).delete(), { status: 404 });
 });
 
+test("a call that is repeated with the caller's own key adds nothing", async () => {
+  const attach = (idempotencyKey, size) => {
+    return job.attach("any", LARGE.subarray(0, size), { name: "a.bin", idempotencyKey });
+  };
+  assert.deepEqual(await attach("small", 1), await attach("small", 1));
+  await attach("large", 9 * MIB);
+  await assert.rejects(attach("large", 9 * MIB), { code: "idempotency_key_reused" });
+  assert.deepEqual(await acme.usage(), { files: 2, bytes: 9 * MIB + 1 });
+});
+
 test("a request that the server would do twice is repeated only if it had no effect", async () => {
   proxy.spoil(/folders/, loseAnswer, refuse(502), refuse(429, { "retry-after": "0" }));
   await assert.rejects(area.createFolder("lost"), { status: 0, code: "unreachable" });
@@ -81,7 +91,7 @@ test("retries end at their number, at a distant Retry-After, and on abort", asyn
 });
 
 test("a large stream resumes after each kind of loss, and makes one file", async () => {
-  proxy.spoil(/^POST .*uploads/, loseRequest);
+  proxy.spoil(/^POST .*uploads/, loseRequest, loseAnswer);
   proxy.spoil(/^PATCH/, loseAnswer, loseRequest, null, loseAnswer);
   proxy.spoil(/^POST .*files/, loseAnswer);
   await job.attach("film", Readable.from([LARGE]), { name: "film.bin" });
