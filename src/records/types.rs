@@ -82,7 +82,7 @@ impl Schema {
         Ok(Self { fields: fields.as_deref().map(read_fields).transpose()?, tracked })
     }
 
-    pub(super) fn rules(&self, field: &str) -> Result<FieldRules> {
+    pub fn rules(&self, field: &str) -> Result<FieldRules> {
         label::check("field", field)?;
         let Some(fields) = &self.fields else { return Ok(FieldRules::default()) };
         fields.get(field).cloned().ok_or_else(|| {

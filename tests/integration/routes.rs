@@ -92,6 +92,7 @@ const ROUTES: &[(&str, Needs, &str, &str, u16)] = &[
     ("PUT /v1/record-types/{type}", Admin, "", r#"{"fields": {"file": {}}}"#, 200),
     ("GET /v1/record-types/{type}", Key, "", "", 200),
     ("DELETE /v1/record-types/{type}", Admin, "", "", 204),
+    ("GET T/rules/{type}/{field}", Uploader, "", "", 200),
     ("POST T/uploads", Uploader, "?name=a.txt", "a", 201),
     ("GET T/uploads/{upload}", Uploader, "", "", 200),
     ("DELETE T/uploads/{upload}", Uploader, "", "", 204),

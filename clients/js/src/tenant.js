@@ -9,7 +9,7 @@ import { send } from "./transfer.js";
 /** @import { Transfer } from "./transfer.js" */
 /** @import { Bytes, Caller, FileData, FileDetail, FileLink, FileQuery, LinkOptions } from "./types.js" */
 /** @import { ListOptions, Metadata, NewToken, RecordData, RecordQuery, SendOptions } from "./types.js" */
-/** @import { Source, UploadData, Usage } from "./types.js" */
+/** @import { Rules, Source, UploadData, Usage } from "./types.js" */
 
 const LINKS_AT_ONCE = 1000;
 
@@ -98,6 +98,25 @@ export class Tenant extends Scope {
   stage(source, { type, field, ...options } = {}) {
     const [uploads, slot] = [this.route.at("uploads"), { type, field }];
     return send(source, { route: uploads, uploads, query: slot, slot }, options);
+  }
+
+  /**
+   * What a staged file is. Only its uploader may ask.
+   * @param {string} id
+   * @returns {Promise<UploadData>}
+   */
+  async staged(id) {
+    return this.route.at("uploads", id).json("GET");
+  }
+
+  /**
+   * What a field takes, for whoever may stage files.
+   * @param {string} type
+   * @param {string} field
+   * @returns {Promise<Rules>}
+   */
+  async rules(type, field) {
+    return this.route.at("rules", type, field).json("GET");
   }
 
   /**

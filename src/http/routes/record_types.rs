@@ -1,10 +1,10 @@
 use super::prelude::*;
-use crate::access::{Admin, Principal};
+use crate::access::{Admin, Caller, Principal, Right};
 use crate::precondition::Precondition;
-use crate::records::types::{self, Declaration, RecordType};
+use crate::records::types::{self, Declaration, FieldRules, RecordType, Schema};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_record_types)).routes(routes!(
+    OpenApiRouter::new().routes(routes!(list_record_types)).routes(routes!(get_field_rules)).routes(routes!(
         declare_record_type,
         get_record_type,
         delete_record_type
@@ -57,4 +57,15 @@ async fn get_record_type(
 #[utoipa::path(delete, path = "/v1/record-types/{type}", tag = "Record types", responses((status = 204, description = "Done.")))]
 async fn delete_record_type(app: State<App>, admin: Admin, segments: Segments) -> Result<Removed> {
     app.db.write(move |tx| types::undeclare(tx, &admin, &segments.text("type")?)).await.map(Removed::from)
+}
+
+/// Read a field's rules
+///
+/// For a form, before its user picks files. Whoever may stage a file could learn them by trying.
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/rules/{type}/{field}", tag = "Record types",
+    responses((status = 200, description = "The rules. An undeclared type has none.", body = FieldRules)))]
+async fn get_field_rules(app: State<App>, caller: Caller, segments: Segments) -> Result<Json<FieldRules>> {
+    caller.require_somewhere(Right::Add)?;
+    let (kind, field) = (segments.text("type")?, segments.text("field")?);
+    app.db.read(move |tx| Schema::load(tx, &kind)?.rules(&field)).await.map(Json)
 }
