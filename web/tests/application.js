@@ -5,14 +5,16 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { after, afterEach, before, beforeEach } from "node:test";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
 import { launchBrowser, seriousViolations, startServer } from "./support.js";
 
 export const EVERY_RIGHT = ["read", "write", "delete", "purge"];
 /** Each test has a page and a tenant of its own. `T` and `area` are paths. */
-export let server, page, T, area;
+export let server, page, tenant, T, area;
 /** What the application puts in its tokens, or null to refuse, and how often it was asked. */
 export const tokens = { grant: null, asked: 0 };
-let browser, site, origin, tenant, markup, pageErrors;
+let browser, site, origin, markup, pageErrors;
 
 export const issueToken = () => server.call("POST", `${T}/tokens`, tokens.grant);
 
@@ -22,9 +24,15 @@ async function serveApplication(request, response) {
     if (!tokens.grant) return response.writeHead(401).end();
     return response.end(JSON.stringify(await issueToken()));
   }
+  if (request.url.startsWith("/frameworks/")) {
+    const entryPoints = [fileURLToPath(new URL(`.${request.url}`, import.meta.url))];
+    const { outputFiles } = await build({ entryPoints, bundle: true, write: false });
+    return response.writeHead(200, { "content-type": "text/javascript" }).end(outputFiles[0].text);
+  }
   const policy = `default-src 'self' ${server.url}; require-trusted-types-for 'script'`;
   response.writeHead(200, { "content-type": "text/html; charset=utf-8", "content-security-policy": policy });
   response.end(`<!doctype html><html lang="en"><title>An application</title>
+    <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
     <script type="module" src="${server.url}/elements.js"></script><main>${markup}</main>`);
 }
 
@@ -85,4 +93,61 @@ export async function choose(label, files) {
 export async function downloadBy(label) {
   const [download] = await Promise.all([page.waitForEvent("download"), button(label).click()]);
   return readFileSync(await download.path());
+}
+
+export const openArea = () => open(`<attache-area area="p1" token-url="/token"></attache-area>`);
+
+export async function addDocument(name, { path = "", content = name } = {}) {
+  const query = new URLSearchParams({ name, path });
+  return (await server.call("POST", `${area}/documents?${query}`, content)).items[0];
+}
+
+/** Every live entry's path, as the server has it. */
+export async function storedPaths(place = area) {
+  return (await server.call("GET", `${place}/entries?q=&limit=1000`)).items.map(({ path }) => path).sort();
+}
+
+export async function storedFiles(field, job = 42) {
+  return (await server.call("GET", `${T}/records/job/${job}`)).fields[field].files.map(({ name }) => name);
+}
+
+export async function untilRowsAre(names) {
+  await page.waitForFunction((expected) => {
+    const rows = document.querySelector("attache-area").shadowRoot.querySelectorAll(".item .name");
+    return [...rows].map((row) => row.textContent).join("/") === expected;
+  }, names.join("/"));
+}
+
+/** Sets properties of the page's first element. */
+export function set(properties) {
+  const element = page.locator("attache-area, attache-field").first();
+  return element.evaluate((it, values) => void Object.assign(it, values), properties);
+}
+
+/** Keeps the page's matching requests from the server until `release()`. */
+export async function holdBack(method, url) {
+  let release, reach;
+  const released = new Promise((resolve) => (release = resolve));
+  const reached = new Promise((resolve) => (reach = resolve));
+  await page.route(url, async (route) => {
+    if (route.request().method() === method) await (reach(), released);
+    // The page may have cancelled it meanwhile.
+    await route.continue().catch(() => {});
+  });
+  return { reached, release };
+}
+
+/** With SCREENSHOTS set to a directory, it also leaves pictures there to look at. */
+export async function assertUsable(name) {
+  await assertAccessible();
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= window.innerWidth));
+  if (!process.env.SCREENSHOTS) return;
+  const before = page.viewportSize();
+  for (const [width, colorScheme] of [[1000, "light"], [1000, "dark"], [360, "dark"], [360, "light"]]) {
+    await page.setViewportSize({ width, height: 640 });
+    await page.emulateMedia({ colorScheme });
+    await assertAccessible();
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${width}-${colorScheme}.png` });
+  }
+  await page.setViewportSize(before);
 }

@@ -6,31 +6,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
-  EVERY_RIGHT, T, area, assertAccessible, button, changes, checkbox, choose, downloadBy, issueToken, open,
-  page, see, server, textFile, tokens,
+  EVERY_RIGHT, T, addDocument, area, assertAccessible, assertUsable, button, changes, checkbox, choose,
+  downloadBy, issueToken, open, openArea, page, see, server, set, storedPaths, textFile, tokens, untilRowsAre,
 } from "./application.js";
+import { CHROMIUM_ONLY } from "./support.js";
 
 const MIB = 1024 * 1024;
 const HOSTILE = `<img src=x onerror="window.hacked=1">'&amp;.txt`;
-
-const openArea = () => open(`<attache-area area="p1" token-url="/token"></attache-area>`);
-
-async function addDocument(name, { path = "", content = name } = {}) {
-  const query = new URLSearchParams({ name, path });
-  return (await server.call("POST", `${area}/documents?${query}`, content)).items[0];
-}
-
-/** Every live entry's path, as the server has it. */
-async function storedPaths() {
-  return (await server.call("GET", `${area}/entries?q=`)).items.map(({ path }) => path).sort();
-}
-
-async function untilRowsAre(names) {
-  await page.waitForFunction((expected) => {
-    const rows = document.querySelector("attache-area").shadowRoot.querySelectorAll(".item .name");
-    return [...rows].map((row) => row.textContent).join("/") === expected;
-  }, names.join("/"));
-}
 
 test("an area uploads, makes a folder, renames, moves, downloads, deletes and undoes", async () => {
   await openArea();
@@ -46,7 +28,7 @@ test("an area uploads, makes a folder, renames, moves, downloads, deletes and un
   await button("Rename").click();
   await page.getByLabel("Name", { exact: true }).fill("a.txt");
   await button("Save").click();
-  await page.getByRole("alert").getByText("a.txt").waitFor();
+  await page.getByRole("alert").getByText("That name is taken in this folder.").waitFor();
   await page.getByLabel("Name", { exact: true }).fill("d.txt");
   await button("Save").click();
   await untilRowsAre(["Plans", "a.txt", "b.txt", "d.txt"]);
@@ -79,7 +61,7 @@ test("an area uploads, makes a folder, renames, moves, downloads, deletes and un
   assert.deepEqual([...actions].sort(), ["create", "delete", "move", "rename", "restore", "upload"]);
 });
 
-test("a dropped folder arrives whole, with its empty folders", async (t) => {
+test("a dropped folder arrives whole, with its empty folders", CHROMIUM_ONLY, async (t) => {
   const scratch = mkdtempSync(join(tmpdir(), "attache-drop-"));
   t.after(() => rmSync(scratch, { recursive: true }));
   for (const folder of ["trip/day 1", "trip/later"]) mkdirSync(join(scratch, folder), { recursive: true });
@@ -106,14 +88,14 @@ test("the bin says where things were and where they land, and purges", async () 
   await button("Bin").click();
   await see("Home / Old / Deep");
   await see("In 12 days");
-  await assertAccessible();
+  await assertUsable("bin");
   await button("Old").click();
   await untilRowsAre(["Deep", "other.txt"]);
   await button("All items").click();
 
   await checkbox("inner.txt").check();
   await button("Restore").click();
-  await see("Restored “inner.txt” to Home. The folder of “inner.txt” is gone");
+  await see("Restored “inner.txt” to Home / Old / Deep. The folder had been deleted, so it was made again.");
   await button("Show").click();
   await page.getByRole("checkbox", { name: "Select inner.txt", checked: true }).waitFor();
 
@@ -126,7 +108,7 @@ test("the bin says where things were and where they land, and purges", async () 
   await page.getByRole("dialog").getByRole("button", { name: "Empty bin" }).click();
   await see("The bin is empty");
   assert.deepEqual((await server.call("GET", `${area}/bin`)).items, []);
-  assert.deepEqual(await storedPaths(), ["inner.txt"]);
+  assert.deepEqual(await storedPaths(), ["Old", "Old/Deep", "Old/Deep/inner.txt"]);
 });
 
 test("a long folder is fetched as the keyboard goes through it, and sorts and searches", async () => {
@@ -177,6 +159,7 @@ test("a large upload resumes on retry, and a cancelled one leaves nothing", asyn
 
   const sending = page.waitForRequest((request) => request.method() === "PATCH");
   await choose("Upload", path);
+  await button("Keep both").click();
   await sending;
   const ended = page.waitForResponse((response) => response.request().method() === "DELETE");
   await button("Cancel film.bin").click();
@@ -207,12 +190,7 @@ test("a retry after a lost answer adds the file once", async () => {
 });
 
 test("setting a new token keeps the user's place, unless the rights change", async () => {
-  const setToken = async () => {
-    const { token } = await issueToken();
-    const accepted = page.waitForResponse(/\/caller$/);
-    await page.locator("attache-area").evaluate((element, value) => (element.token = value), token);
-    await (await accepted).finished();
-  };
+  const setToken = async () => set({ token: (await issueToken()).token });
   await addDocument("a.txt", { path: "Plans" });
   await open(`<attache-area area="p1"></attache-area>`);
   await setToken();
@@ -240,7 +218,7 @@ test("images have thumbnails and previews, and hostile names and markup stay tex
   await button("Grid").click();
   await page.locator(".picture.loaded").waitFor();
   await button(`Remove ${HOSTILE}`).waitFor();
-  await assertAccessible();
+  await assertUsable("grid");
   await button("image.png").click();
   const image = page.getByRole("img", { name: "image.png" });
   assert.equal(await image.evaluate((it) => it.decode().then(() => it.naturalWidth)), 1280);

@@ -2,15 +2,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  T, assertAccessible, button, changes, choose, issueToken, open, page, see, server, textFile, tokens,
+  T, assertAccessible, assertUsable, button, changes, choose, issueToken, open, page, see, server, set,
+  storedFiles, textFile, tokens,
 } from "./application.js";
 
 const MIB = 1024 * 1024;
 
 test("a record's field adds, replaces, refuses and removes files", async () => {
-  const stored = async (field) => {
-    return (await server.call("GET", `${T}/records/job/42`)).fields[field].files.map(({ name }) => name);
-  };
   tokens.grant.scope = ["records/job/42/fields/resume", "records/job/42/fields/extras"];
   await open(`<attache-field record="job/42" field="resume" token-url="/token"></attache-field>
     <attache-field record="job/42" field="extras" token-url="/token"></attache-field>`);
@@ -19,17 +17,17 @@ test("a record's field adds, replaces, refuses and removes files", async () => {
     await button(name).waitFor();
   }
   await choose("Choose a file", textFile("disguised.txt", await page.screenshot()));
-  await see("image/png");
-  await assertAccessible();
-  assert.deepEqual(await stored("resume"), ["second.txt"]);
+  await see("This kind of file is not accepted here.");
+  await assertUsable("field");
+  assert.deepEqual(await storedFiles("resume"), ["second.txt"]);
 
   await choose("Choose files", [textFile("small.txt"), textFile("large.txt", "x".repeat(9 * MIB))]);
   await button("large.txt").waitFor({ timeout: 60_000 });
-  assert.deepEqual(await stored("extras"), ["small.txt", "large.txt"]);
+  assert.deepEqual(await storedFiles("extras"), ["small.txt", "large.txt"]);
   await button("Remove small.txt").click();
   await button("Remove").click();
   await button("small.txt").waitFor({ state: "detached" });
-  assert.deepEqual(await stored("extras"), ["large.txt"]);
+  assert.deepEqual(await storedFiles("extras"), ["large.txt"]);
   assert.deepEqual((await changes()).at(-1).files.map(({ name }) => name), ["large.txt"]);
 });
 
@@ -67,20 +65,41 @@ test("a field words its rules and refusals for the application's users", async (
   tokens.grant.scope = ["records/offer"];
   await open(`<attache-field record="offer/1" field="letters" token-url="/token"></attache-field>`);
   await see("pdf, docx, txt");
-  await choose("Choose files", [textFile("a.txt"), textFile("b.txt"), textFile("c.txt")]);
-  await see("“letters”");
+  await choose("Choose files", textFile("a.txt"));
+  await choose("Choose files", [textFile("b.txt"), textFile("c.txt")]);
+  await see("There is no room for more files. Remove one first.");
+  await button("b.txt").waitFor();
 });
 
-test("a form keeps its files when its token is renewed during an outage", async () => {
-  const field = () => page.locator("attache-field");
-  const renew = async () => field().evaluate((it, { token }) => (it.token = token), await issueToken());
-  await open(`<form><attache-field name="resume"></attache-field></form>`);
+test("a form keeps its files through an outage and a lost token, but not for another user", async () => {
+  const renew = async () => set({ token: (await issueToken()).token });
+  await open(`<form><attache-field name="scans"></attache-field></form>`);
   await renew();
   await choose("Choose a file", textFile("a.txt"));
   await button("Remove a.txt").waitFor();
-  await page.route(/\/caller$/, (route) => route.abort(), { times: 1 });
-  await Promise.all([page.waitForResponse(/\/caller$/), renew()]);
-  assert.equal(await field().evaluate((it) => it.value.length), 1);
+  const before = await sent();
+  await page.route(/\/caller$/, (route) => route.abort());
+  await renew();
+  await set({ token: null });
+  await button("Choose a file").waitFor({ state: "detached" });
+  await renew();
+  await see("The server cannot be reached.");
+  await page.unrouteAll();
+  const { grant } = tokens;
+  tokens.grant = null;
+  await set({ tokenUrl: "/token" });
+  await see("did not grant access");
+  tokens.grant = grant;
+  await button("Try again").click();
+  await button("Choose a file").waitFor();
+  assert.match(before.join(), /^scans=[\w-]{36}$/);
+  assert.deepEqual(await sent(), before);
+
+  tokens.grant.subject = "u8";
+  await set({ tokenUrl: null });
+  await renew();
+  await button("Remove a.txt").waitFor({ state: "detached" });
+  assert.deepEqual(await sent(), []);
 });
 
 const SAVED = [
@@ -149,4 +168,59 @@ test("a cloned and renamed field is a control of its own, where a new file repla
   await button("Remove new.txt").waitFor();
   assert.match((await sent()).join(), /^scans=one,scans=two,copy=[\w-]{36}$/);
   assert.deepEqual(deleted, []);
+});
+
+test("a form that comes back after a failed validation can be given its uploads by their ids", async () => {
+  const markup = `<form><attache-field name="scans" multiple token-url="/token"></attache-field></form>`;
+  await open(markup);
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt")]);
+  await button("Remove b.txt").waitFor();
+  const before = await sent();
+  await open(markup);
+  await set({ value: before.map((pair) => pair.split("=")[1]) });
+  await button("Remove b.txt").waitFor();
+  assert.deepEqual(await sent(), before);
+});
+
+test("a form whose initial files cannot be read is not sent without them", async () => {
+  const isValid = () => page.locator("form").evaluate((form) => form.checkValidity());
+  await open(`<form><attache-field name="scans" files="[object Object]" token-url="/token">`);
+  await button("Choose a file").waitFor();
+  assert.equal(await isValid(), false);
+  await set({ files: JSON.stringify(SAVED) });
+  assert.equal(await isValid(), true);
+});
+
+test("a form's field keeps to the limit of the field that it names", async () => {
+  await server.call("PUT", "/v1/record-types/claim", { fields: { photos: { max_files: 2 } } });
+  await open(`<form><attache-field name="scans" type="claim" field="photos" multiple token-url="/token">`);
+  await choose("Choose files", [textFile("a.txt"), textFile("b.txt")]);
+  await button("Remove b.txt").waitFor();
+  await choose("Choose files", textFile("c.txt"));
+  await see("This field takes at most 2 files.");
+  assert.equal((await sent()).length, 2);
+});
+
+test("without read, a field lists what this page has sent, less what was replaced or is gone", async () => {
+  tokens.grant.can = ["write", "delete"];
+  await open(`<attache-field record="job/42" field="resume" token-url="/token"></attache-field>`);
+  for (const name of ["first.txt", "second.txt"]) {
+    await choose("Choose a file", textFile(name));
+    await button(`Remove ${name}`).waitFor();
+  }
+  await see("Sent from this page");
+  assert.equal(await button("Remove first.txt").count(), 0);
+  await server.call("DELETE", `${T}/records/job/42`);
+  await button("Remove second.txt").click();
+  await button("Remove").click();
+  await button("Remove second.txt").waitFor({ state: "detached" });
+});
+
+test("a closed field takes no more files, and still gives up those it has", async () => {
+  await server.call("POST", `${T}/records/job/42/files?field=extras&name=a.txt`, "a");
+  await open(`<attache-field record="job/42" field="extras" closed token-url="/token"></attache-field>`);
+  await button("Remove a.txt").waitFor();
+  assert.equal(await button("Choose files").count(), 0);
+  await set({ closed: false });
+  await button("Choose files").waitFor();
 });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { area, button, open, page, server } from "./application.js";
+import { CHROMIUM_ONLY } from "./support.js";
 
 async function preview(name, content) {
   await server.call("POST", `${area}/documents?name=${name}`, content);
@@ -48,11 +49,15 @@ test("a TIFF is shown, though the browser cannot draw one", async () => {
   assert.equal(await image.evaluate((it) => it.decode().then(() => it.naturalWidth)), 40);
 });
 
-test("a PDF is opened by the browser's viewer", async () => {
+test("a PDF is opened by the browser's viewer, and closed by Escape", CHROMIUM_ONLY, async () => {
   const leaf = "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]>>";
   const objects = ["<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>>", leaf, leaf];
   const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join("");
   const opened = page.waitForEvent("framenavigated", (frame) => frame.url().startsWith("chrome-extension:"));
   await preview("plan.pdf", `%PDF-1.4\n${body}trailer\n<</Root 1 0 R>>\n%%EOF\n`);
   await (await opened).locator("#pagelength", { hasText: "2" }).waitFor({ state: "attached" });
+  await page.locator("iframe").click();
+  await button("Close").and(page.locator(":focus")).waitFor();
+  await page.keyboard.press("Escape");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
 });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  T, area, assertAccessible, button, choose, downloadBy, page, see, server, textFile,
+  T, area, assertUsable, button, choose, downloadBy, page, see, server, textFile,
 } from "./application.js";
 
 const SCREENS = { desk: { width: 1280, height: 800 }, phone: { width: 360, height: 700 } };
@@ -13,12 +13,6 @@ const put = async (path, name) => {
 const share = (scope, can, more) => server.call("POST", `${T}/shares`, { scope, can, ...more });
 const visit = ({ url }) => page.goto(new URL(url, server.url).href);
 const shownText = () => page.locator("body").ariaSnapshot();
-
-async function assertUsable(name) {
-  await assertAccessible();
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= window.innerWidth));
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-}
 
 for (const [screen, size] of Object.entries(SCREENS)) {
   test(`on a ${screen}, a folder with a password is opened, browsed and downloaded`, async () => {

@@ -8,18 +8,18 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
-const binary =
+export const binary =
   process.env.ATTACHE_BINARY ?? fileURLToPath(new URL("../../target/debug/attache", import.meta.url));
 
-/** Reads the address from the banner and, on a first start, the sign-in link. */
-async function readBanner(stdout, firstStart) {
+/** Reads the address from the banner and, if one is due, the sign-in link. */
+async function readBanner(stdout, printsLink) {
   let url;
   for await (const line of createInterface({ input: stdout })) {
     url ??= line.match(/http:\/\/127\.0\.0\.1:\d+/)?.[0];
     const signInLink = line.match(/http:\S+#signin=[\w-]+/)?.[0];
-    if (url && (signInLink || !firstStart)) return { url, signInLink };
+    if (url && (signInLink || !printsLink)) return { url, signInLink };
   }
   return null;
 }
@@ -28,13 +28,13 @@ async function readBanner(stdout, firstStart) {
  * Starts a server. To restart one, `kill()` it and pass its `data` and its address as `listen`.
  * `stop()` also removes the directories that this call made.
  */
-export async function startServer({ flags = [], data, listen = "127.0.0.1:0" } = {}) {
+export async function startServer({ flags = [], data, listen = "127.0.0.1:0", printsLink } = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "attache-web-"));
   const failpoints = join(scratch, "failpoints");
   mkdirSync(failpoints);
   data ??= join(scratch, "data");
   const keyFile = join(data, "admin.key");
-  const firstStart = !existsSync(keyFile);
+  printsLink ??= !existsSync(keyFile);
 
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("ATTACHE_"));
   const child = spawn(binary, ["serve", "--data", data, "--listen", listen, ...flags], {
@@ -49,7 +49,7 @@ export async function startServer({ flags = [], data, listen = "127.0.0.1:0" } =
   child.stderr.on("data", (chunk) => (log = (log + chunk).slice(-4000)));
 
   const giveUp = setTimeout(killNow, 30_000);
-  const banner = await readBanner(child.stdout, firstStart);
+  const banner = await readBanner(child.stdout, printsLink);
   clearTimeout(giveUp);
   child.stdout.resume();
   if (!banner) {
@@ -85,7 +85,13 @@ export async function startServer({ flags = [], data, listen = "127.0.0.1:0" } =
   return { ...banner, key, data, failpoints, call, kill, stop };
 }
 
+const IN_FIREFOX = process.env.TEST_BROWSER === "firefox";
+/** The options of a test that needs what only Chromium's debugger can do. */
+export const CHROMIUM_ONLY = { skip: IN_FIREFOX };
+
 export function launchBrowser() {
+  // This channel drives a stock Firefox, through WebDriver BiDi.
+  if (IN_FIREFOX) return firefox.launch({ channel: "moz-firefox", executablePath: "/usr/bin/firefox-esr" });
   const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
   return chromium.launch({ executablePath, args: ["--no-sandbox"] });
 }

@@ -1,44 +1,53 @@
-import { AttacheError, connect } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
+import { Access } from "./access.js";
+import { watchChanges } from "./live.js";
+import { adoptProperties } from "./properties.js";
+import { Session, bearerOf } from "./session.js";
 import { TokenSource } from "./token-source.js";
-import { failure, loading } from "./widgets.js";
+import { UploadsPanel } from "./upload/panel.js";
+import { failure, ignoreSecondClicks, loading } from "./widgets.js";
+import { language } from "./words.js";
 
-/** @typedef {import("./types.js").Access} Access */
-/** @typedef {string | ((refused?: string) => string | Promise<string>) | null} Token */
-
-const RECONNECT_MS = 5000;
+/** @typedef {import("./session.js").Supply} Supply */
 
 /**
  * @typedef {object} Content
- * @property {() => (string | null)[]} target The attributes that say what to show. Throws if one is missing.
- * @property {(access: Access, replaced: AbortSignal) => Promise<void>} build Fills the frame.
+ * @property {() => {place: string | null, options?: unknown} | null} target What to show, if known yet.
+ * @property {(access: Access, replaced: AbortSignal) => Promise<void>} build Fills the view.
  * @property {() => Node | null} [meanwhile] What can be shown without the server.
+ * @property {import("./upload/panel.js").Listeners} uploads
  */
 
-/** What both elements share: a token, a shadow root, and starting over when their target changes. */
+export const BASE_ATTRIBUTES = ["tenant", "token-url", "live"];
+
+/**
+ * What both elements share: a token, a shadow root, and starting over when the user or the target changes.
+ * Starting over loses nothing, since neither uploads nor a form's files are part of what is rebuilt.
+ */
 export class BaseElement extends HTMLElement {
-  frame = h("div", { class: "frame", part: "frame" });
-  /** @type {Token} */
+  content = h("div", { class: "content" });
+  frame = h("div", { class: "frame", part: "frame" }, this.content);
+  /** @type {string | Supply | null} */
   #token = null;
   /** @type {TokenSource | null} */
   #source = null;
-  #client = connect((refused) => {
-    const token = this.#source?.get(refused) ?? this.#token;
-    return typeof token === "function" ? token(refused) : token;
-  });
-  #content;
+  /** @type {Session | null} */
+  #session = null;
+  #kind;
   #attempt = 0;
-  /** The target and the rights that are on show, or null while nothing is. */
-  #shown = /** @type {string | null} */ (null);
+  #target = "";
   #showing = new AbortController();
 
   /**
    * @param {CSSStyleSheet[]} styles
-   * @param {Content} content
+   * @param {Content} kind
    */
-  constructor(styles, content) {
+  constructor(styles, kind) {
     super();
-    this.#content = content;
+    this.#kind = kind;
+    this.uploads = new UploadsPanel(kind.uploads);
+    this.frame.append(this.uploads.element);
+    ignoreSecondClicks(this.frame);
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = styles;
     root.append(this.frame);
@@ -48,26 +57,22 @@ export class BaseElement extends HTMLElement {
     return this.#token;
   }
 
-  /** A new token with the same rights disturbs nothing, not even a running upload. */
+  /** A new token with the same user and rights disturbs nothing. */
   set token(token) {
     this.#token = token;
     this.#connectSoon();
   }
 
   connectedCallback() {
-    this.adoptProperty("token");
+    adoptProperties(this);
+    language.addEventListener("change", this.startOver);
     this.#connectSoon();
   }
 
-  /**
-   * A property that was set before the element was defined hides the accessor.
-   * @param {string} name
-   */
-  adoptProperty(name) {
-    if (!Object.hasOwn(this, name)) return;
-    const value = Reflect.get(this, name);
-    Reflect.deleteProperty(this, name);
-    Reflect.set(this, name, value);
+  disconnectedCallback() {
+    language.removeEventListener("change", this.startOver);
+    this.closeDialogs();
+    this.#connectSoon();
   }
 
   /**
@@ -78,73 +83,112 @@ export class BaseElement extends HTMLElement {
   attributeChangedCallback(name, before, value) {
     if (value === before) return;
     if (name === "token") this.#token = value;
-    if (name === "token-url") this.#source = value ? new TokenSource(value) : null;
+    if (name === "token-url") this.#source = null;
     this.#connectSoon();
   }
 
-  /** @param {string} name */
-  requiredAttribute(name) {
-    const value = this.getAttribute(name);
-    if (!value) throw new Error(`<${this.localName}> needs the attribute "${name}".`);
-    return value;
+  closeDialogs() {
+    for (const dialog of this.frame.querySelectorAll("dialog")) dialog.close();
   }
 
-  /** @param {object} detail */
-  announceChange(detail) {
-    this.dispatchEvent(new CustomEvent("change", { bubbles: true, detail }));
+  /**
+   * @param {string} type
+   * @param {object} detail
+   */
+  announce(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { bubbles: true, detail }));
   }
 
-  /** Attributes tend to be set in a row, and only the last state counts. */
+  /**
+   * @param {Access} access
+   * @param {string} holder
+   * @param {import("./live.js").Notice} notice
+   */
+  watchChanges(access, holder, notice) {
+    if (this.getAttribute("live") === "off" || access.isVisit || !access.can("read")) return;
+    watchChanges(access.session, holder, notice, this.#showing.signal);
+  }
+
+  /** Builds the view anew. */
+  startOver = () => {
+    this.#target = "";
+    this.#connectSoon();
+  };
+
+  /** Attributes tend to be set in a row, and a move is a removal and an insertion. The last state counts. */
   #connectSoon() {
     const attempt = ++this.#attempt;
     const isCurrent = () => attempt === this.#attempt;
-    queueMicrotask(async () => {
-      if (!isCurrent() || !this.isConnected) return;
-      try {
-        await this.#connect(isCurrent);
-      } catch (error) {
-        if (!isCurrent()) return;
-        const isOutage = error instanceof AttacheError && (error.status === 0 || error.status >= 500);
-        // Starting over would lose the uploads, and the files that a form has staged.
-        if (isOutage && this.#shown) setTimeout(() => isCurrent() && this.#connectSoon(), RECONNECT_MS);
-        else this.#fail(error);
-      }
+    queueMicrotask(() => {
+      if (isCurrent()) this.#connect(isCurrent).catch((error) => isCurrent() && this.#fail(error));
     });
+  }
+
+  /** @returns {Supply | null} the present one, which later changes to the element do not affect */
+  #supply() {
+    const [url, token] = [this.getAttribute("token-url"), this.#token];
+    if (url) return (this.#source ??= new TokenSource(url)).get;
+    return typeof token === "function" ? token : token ? () => token : null;
   }
 
   /** @param {() => boolean} isCurrent */
   async #connect(isCurrent) {
-    if (!this.#token && !this.#source) return this.#clear(loading());
-    const name = this.requiredAttribute("tenant");
-    const target = JSON.stringify([name, this.#content.target()]);
-    if (!this.#shown?.startsWith(target)) this.#clear(loading());
-    const tenant = this.#client.tenant(name);
-    const { subject, scope, can, share, max_bytes: maxBytes } = await tenant.caller();
-    const wanted = target + JSON.stringify([subject, scope, can, maxBytes]);
-    if (!isCurrent() || wanted === this.#shown) return;
+    const [tenant, wanted] = [this.getAttribute("tenant"), this.isConnected && this.#kind.target()];
+    const target = JSON.stringify([tenant, wanted, this.getAttribute("live")]);
+    if (target !== this.#target) {
+      // Another target may well need another token.
+      this.#source = null;
+      this.#target = target;
+      this.#clear(loading());
+    }
+    if (!this.isConnected) return this.uploads.stop();
+    const supply = this.#supply();
+    if (!supply || !tenant || !wanted) return this.#clear(loading());
+    this.content.classList.toggle("unsure", this.#session !== null);
+    const token = await supply();
+    if (!isCurrent()) return;
+    this.content.classList.remove("unsure");
+    if (this.#session?.identity === bearerOf(token).identity) this.#session.supply = supply;
+    else this.#open(tenant, token, supply, wanted.place);
+  }
+
+  /**
+   * @param {string} tenant
+   * @param {string} token
+   * @param {Supply} supply
+   * @param {string | null} place
+   */
+  async #open(tenant, token, supply, place) {
     this.#clear(loading());
-    /** @type {Access} */
-    const access = {
-      tenant,
-      can: (right) => can.includes(right) || (right === "add" && can.includes("write")),
-      maxBytes,
-      isVisit: Boolean(share),
-    };
     const { signal } = this.#showing;
-    this.#shown = wanted;
-    await this.#content.build(access, signal).catch((error) => signal.aborted || this.#fail(error));
+    const session = new Session(tenant, token, supply, () => signal.aborted || this.#connectSoon());
+    this.#session = session;
+    this.uploads.show(null, session.user);
+    try {
+      const caller = await session.tenant.caller();
+      signal.throwIfAborted();
+      await this.#kind.build(new Access(session, caller, place), signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      // A token that was set meanwhile has not had its try.
+      if (session.supply === supply) this.#fail(error);
+      else this.startOver();
+    }
   }
 
   /** @param {unknown} error */
   #fail(error) {
-    this.#clear(failure(error, () => this.#connectSoon()));
+    this.#clear(failure(error, this.startOver));
   }
 
   /** @param {Node} placeholder */
   #clear(placeholder) {
     this.#showing.abort();
     this.#showing = new AbortController();
-    this.#shown = null;
-    fill(this.frame, this.#content.meanwhile?.(), placeholder);
+    this.#session = null;
+    this.closeDialogs();
+    this.uploads.show(null, null);
+    this.content.classList.remove("unsure");
+    fill(this.content, this.#kind.meanwhile?.(), placeholder);
   }
 }

@@ -1,8 +1,8 @@
 import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
-import { bytes } from "../shared/format.js";
 import { present } from "./dialogs.js";
 import { download, failure, iconButton, loading, notice } from "./widgets.js";
+import { bytes, t } from "./words.js";
 
 /** @typedef {import("./types.js").StoredFile} StoredFile */
 /** @typedef {import("../../client/index.js").Content} Content */
@@ -52,21 +52,28 @@ export function preview(host, files, index) {
     if (event.key === "ArrowRight") step(1);
   }
 
-  const close = iconButton("close", "Close", () => dialog.close());
+  const close = iconButton("close", t("close"), () => dialog.close());
   close.autofocus = true;
+  const steps = [
+    iconButton("left", t("previous"), () => step(-1)),
+    iconButton("right", t("next"), () => step(1)),
+  ];
   const bar = h(
     "div",
     { class: "preview-bar" },
     title,
     size,
-    files.length > 1 && [
-      iconButton("left", "Previous", () => step(-1)),
-      iconButton("right", "Next", () => step(1)),
-    ],
-    iconButton("download", "Download", () => files[index].content.link().then(download, fail)),
+    files.length > 1 && h("div", { class: "repeats" }, steps),
+    iconButton("download", t("download"), () => files[index].content.link().then(download, fail)),
     close,
   );
   const dialog = h("dialog", { class: "preview", onkeydown }, bar, stage);
+  // The browser's viewer of PDFs keeps every key to itself, Escape too, so it is not left the focus.
+  const keepFocus = () => {
+    if (stage.querySelector("iframe")) setTimeout(() => document.hasFocus() && close.focus());
+  };
+  window.addEventListener("blur", keepFocus);
+  dialog.addEventListener("close", () => window.removeEventListener("blur", keepFocus));
   step(0);
   present(host, dialog);
 }
@@ -76,7 +83,7 @@ async function render({ name, file, content }) {
   const type = file.media_type;
   if (TEXT_TYPES.test(type)) return renderText(file, content);
   if (type === "application/pdf" && navigator.pdfViewerEnabled) {
-    return h("iframe", { src: await content.link(INLINE), title: name });
+    return renderPdf(name, await content.link(INLINE));
   }
   /** @param {Event} event */
   const onerror = (event) => /** @type {Element} */ (event.target).replaceWith(noPreview());
@@ -89,8 +96,17 @@ async function render({ name, file, content }) {
   return h(family, { src: await content.link(INLINE), controls: true, "aria-label": name, onerror });
 }
 
+/**
+ * @param {string} title
+ * @param {string} src
+ */
+function renderPdf(title, src) {
+  const whole = h("a", { href: src, target: "_blank", rel: "noreferrer" }, t("openInTab"));
+  return h("div", { class: "pdf" }, h("iframe", { src, title, tabindex: -1 }), whole);
+}
+
 function noPreview() {
-  return notice("file", "No preview", "Download this file to open it.");
+  return notice("file", t("noPreview"), t("noPreviewText"));
 }
 
 /**
@@ -99,7 +115,7 @@ function noPreview() {
  * @param {Content} content
  */
 async function renderText(file, content) {
-  if (file.size === 0) return notice("text", "This file is empty");
+  if (file.size === 0) return notice("text", t("emptyFile"));
   const isCut = file.size > TEXT_BYTES;
   const headers = isCut ? { Range: `bytes=0-${TEXT_BYTES - 1}` } : undefined;
   const response = await fetch(await content.link(INLINE), { headers });
@@ -107,6 +123,6 @@ async function renderText(file, content) {
   // The server names UTF-8 and UTF-16. To a browser, any other text is Windows-1252.
   const [, charset = "windows-1252"] = (response.headers.get("Content-Type") ?? "").split("charset=");
   const text = new TextDecoder(charset).decode(await response.arrayBuffer(), { stream: isCut });
-  const rest = isCut && h("em", null, `\n\nThese are the first ${bytes(TEXT_BYTES)}. Download it for more.`);
+  const rest = isCut && h("em", null, "\n\n", t("textIsCut", { size: bytes(TEXT_BYTES) }));
   return h("pre", { tabindex: 0 }, text, rest);
 }

@@ -16,14 +16,6 @@
 /** @typedef {{id: string, name: string}} Folder */
 /** @typedef {{accept: string[], max_bytes: number | null, max_files?: number | null}} Rules */
 /** @typedef {import("../../client/index.js").Right} Right */
-
-/**
- * What an element knows once the server has accepted its token.
- * @typedef {object} Access
- * @property {import("../../client/index.js").Tenant} tenant
- * @property {(right: Right) => boolean} can
- * @property {number | null} maxBytes
- * @property {boolean} isVisit The token is a share's, which has no bin.
- */
+/** @typedef {import("./access.js").Access} Access */
 
 export {};

@@ -1,6 +1,7 @@
 import { resolve } from "../shared/server.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { reason, t } from "./words.js";
 
 /** @typedef {import("../shared/icons.js").IconName} IconName */
 
@@ -25,11 +26,18 @@ export function iconButton(name, label, onclick) {
 }
 
 /**
- * The server sets names between backticks, which mean nothing to an application's users.
- * @param {unknown} error
+ * The first click of a double click has often put something else under the pointer.
+ * @param {HTMLElement} root
  */
-export function reason(error) {
-  return (error instanceof Error ? error.message : String(error)).replace(/`([^`]+)`/g, "“$1”");
+export function ignoreSecondClicks(root) {
+  /** @param {MouseEvent} event */
+  const ignore = (event) => {
+    const target = /** @type {Element} */ (event.target);
+    if (event.detail < 2 || !target.closest("button, .item") || target.closest(".repeats, .check")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  root.addEventListener("click", ignore, { capture: true });
 }
 
 /**
@@ -42,7 +50,7 @@ export function notice(name, title, text) {
 }
 
 export function loading() {
-  return h("div", { class: "notice loading", role: "status" }, h("div", { class: "spinner" }), "Loading…");
+  return h("div", { class: "notice loading", role: "status" }, h("div", { class: "spinner" }), t("loading"));
 }
 
 /**
@@ -50,9 +58,9 @@ export function loading() {
  * @param {() => unknown} retry
  */
 export function failure(error, retry) {
-  const element = notice("alert", "This could not be loaded", reason(error));
+  const element = notice("alert", t("notLoaded"), reason(error));
   element.setAttribute("role", "alert");
-  element.append(button("Try again", retry));
+  element.append(button(t("tryAgain"), retry));
   return element;
 }
 

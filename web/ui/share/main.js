@@ -1,5 +1,5 @@
 // The page of a share, for someone with no account.
-import { reason } from "../elements/widgets.js";
+import { reason } from "../elements/words.js";
 import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
 import { contentOf } from "./content.js";

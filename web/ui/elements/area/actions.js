@@ -1,55 +1,53 @@
-import { count } from "../../shared/format.js";
 import { confirmDialog, nameDialog } from "../dialogs.js";
 import { preview } from "../preview.js";
-import { download, reason } from "../widgets.js";
+import { download } from "../widgets.js";
+import { reason, t } from "../words.js";
+import { Bulk, outermost } from "./bulk.js";
 import { trailTo } from "./folders.js";
-import { ROOT } from "./places.js";
+import { describe, pathFromHome } from "./places.js";
 
 /** @typedef {import("../types.js").Entry} Entry */
 /** @typedef {{text: string, offer?: import("./toast.js").Offer}} Report */
 
 /** Their ids travel in a URL, whose length proxies limit. */
 const MOST_IN_ARCHIVE = 100;
-const PROGRESS_EVERY = 20;
-
-/**
- * @typedef {object} Surroundings
- * @property {Element} host Where dialogs go.
- * @property {import("../types.js").AreaClient} client
- * @property {import("../types.js").Access} access
- * @property {import("./toast.js").Toast} toast
- * @property {(action: string, entries: Entry[]) => Promise<void>} changed
- * @property {(entry: Entry) => unknown} reveal
- */
-
-/** @param {Entry[]} entries */
-export function describe(entries) {
-  return entries.length === 1 ? `“${entries[0].name}”` : count(entries.length, "item");
-}
+const REFUSALS = /** @type {const} */ ({
+  move: "notMoved",
+  delete: "notDeleted",
+  purge: "notDeleted",
+  restore: "notRestored",
+});
 
 /** What a user can do to entries, each with its question before and its message after. */
 export class Actions {
+  /** The entries that an action is working on, and whose rows may still show. @type {Set<string>} */
+  #busy = new Set();
   #area;
 
-  /** @param {Surroundings} area */
+  /** @param {import("./area.js").Area} area */
   constructor(area) {
     this.#area = area;
   }
 
   /** @param {string | null} parent */
   newFolder(parent) {
-    const { host, client, changed } = this.#area;
+    const area = this.#area;
     /** @param {string} name */
-    const submit = async (name) => void changed("create", [await client.createFolder(name, { parent })]);
-    nameDialog(host, { title: "New folder", action: "Create", submit });
+    const submit = async (name) => {
+      area.changed("create", [await area.client.createFolder(name, { parent })]);
+    };
+    nameDialog(area.element, { title: t("newFolder"), action: t("create"), submit });
   }
 
   /** @param {Entry} entry */
   rename(entry) {
-    const { host, client, changed } = this.#area;
+    const area = this.#area;
     /** @param {string} name */
-    const submit = async (name) => void changed("rename", [await client.entry(entry.id).update({ name })]);
-    nameDialog(host, { title: `Rename ${describe([entry])}`, action: "Save", name: entry.name, submit });
+    const submit = async (name) => {
+      area.changed("rename", [await area.client.entry(entry.id).update({ name })]);
+    };
+    const title = t("renameTitle", { items: describe([entry]) });
+    nameDialog(area.element, { title, action: t("save"), name: entry.name, submit });
   }
 
   /**
@@ -57,68 +55,62 @@ export class Actions {
    * @param {string | null} parent
    */
   move(entries, parent) {
-    const { client } = this.#area;
-    return this.#each("move", entries, ({ id }) => client.entry(id).update({ parent }), async (moved) => ({
-      text: `Moved ${describe(moved)} to ${await this.#nameOf(parent)}.`,
-    }));
+    return this.#each("move", outermost(entries), async (bulk, free) => {
+      await bulk.apply("move", free, parent);
+      return { text: t("moved", { items: describe(bulk.done), place: await this.#nameOf(parent) }) };
+    });
   }
 
   /** @param {Entry[]} entries */
   delete(entries) {
-    const { client, access } = this.#area;
-    const canUndo = access.can("write") && !access.isVisit;
-    /** @param {Entry} entry */
-    const bin = (entry) => client.entry(entry.id).delete().then(() => entry);
-    return this.#each("delete", entries, bin, (deleted) => ({
-      text: access.isVisit ? `Deleted ${describe(deleted)}.` : `Moved ${describe(deleted)} to the bin.`,
-      // In reverse, so that a folder is back before what was deleted from it.
-      offer: canUndo ? { label: "Undo", run: () => this.restore([...deleted].reverse()) } : undefined,
-    }));
+    const { access } = this.#area;
+    return this.#each("delete", outermost(entries), async (bulk, free) => {
+      await bulk.apply("bin", free);
+      const text = t(access.isVisit ? "deleted" : "binned", { items: describe(bulk.done) });
+      const canUndo = access.can("write") && !access.isVisit;
+      return { text, offer: canUndo ? { label: t("undo"), run: () => this.restore(bulk.done) } : undefined };
+    });
   }
 
   /** @param {Entry[]} entries */
   restore(entries) {
-    const { client, reveal } = this.#area;
-    return this.#each("restore", entries, ({ id }) => client.restore(id), async (restored) => {
-      const [first] = restored;
-      const isTogether = restored.every(({ parent }) => parent === first.parent);
-      const place = isTogether ? await this.#nameOf(first.parent) : "their folders";
-      const before = entries.filter(({ id }) => restored.some((entry) => entry.id === id));
-      const newName = restored.length === 1 && before[0].name !== first.name ? ` as “${first.name}”` : "";
-      const homeless = restored.filter((entry) => entry.restored_to_root);
-      const why = homeless.length ? ` The folder of ${describe(homeless)} is gone, so look in ${ROOT}.` : "";
-      return {
-        text: `Restored ${describe(before)} to ${place}${newName}.${why}`,
-        offer: { label: "Show", run: () => reveal(first) },
-      };
+    return this.#each("restore", entries, async (bulk, free) => {
+      await bulk.restore(free);
+      const { done, results, lostFolder } = bulk;
+      const [first] = results;
+      if (!first) return { text: "" };
+      const values = { items: describe(done), place: await this.#nameOf(first.parent), name: first.name };
+      const isTogether = results.every(({ parent }) => parent === first.parent);
+      const isRenamed = done.length === 1 && done[0].name !== first.name;
+      const where = t(isRenamed ? "restoredAs" : isTogether ? "restored" : "restoredApart", values);
+      const why = lostFolder && t(lostFolder === "remade" ? "folderMadeAgain" : "folderNotMadeAgain");
+      const run = () => this.#area.reveal(first).catch((error) => this.complain(error));
+      return { text: why ? `${where} ${why}` : where, offer: { label: t("show"), run } };
     });
   }
 
   /** @param {Entry[]} entries */
   purge(entries) {
-    const { host, client } = this.#area;
-    /** @param {Entry[]} purged */
-    const report = (purged) => ({ text: `Deleted ${describe(purged)} forever.` });
-    confirmDialog(host, {
-      title: `Delete ${describe(entries)} forever?`,
-      text: "You cannot undo this.",
-      action: "Delete forever",
-      submit: () => void this.#each("purge", entries, (it) => client.purge(it.id).then(() => it), report),
-    });
+    const submit = () => {
+      this.#each("purge", entries, async (bulk, free) => {
+        await bulk.apply("purge", free);
+        return { text: t("purged", { items: describe(bulk.done) }) };
+      });
+    };
+    const title = t("purgeTitle", { items: describe(entries) });
+    confirmDialog(this.#area.element, { title, text: t("purgeText"), action: t("purge"), submit });
   }
 
   emptyBin() {
-    const { host, client, changed, toast } = this.#area;
-    confirmDialog(host, {
-      title: "Empty the bin?",
-      text: "Everything in it is deleted forever. You cannot undo this.",
-      action: "Empty bin",
-      submit: async () => {
-        await client.emptyBin();
-        toast.show("Emptied the bin.");
-        changed("purge", []);
-      },
-    });
+    const area = this.#area;
+    const submit = async () => {
+      await area.client.emptyBin();
+      area.toast.clear();
+      area.toast.show(t("emptiedBin"));
+      area.changed("purge", []);
+    };
+    const question = { title: t("emptyBinTitle"), text: t("emptyBinText"), action: t("emptyBin") };
+    confirmDialog(area.element, { ...question, submit });
   }
 
   /**
@@ -126,23 +118,27 @@ export class Actions {
    * @param {Entry[]} neighbours
    */
   preview(entry, neighbours) {
-    const { host, client } = this.#area;
+    const { element, client } = this.#area;
     const files = neighbours.flatMap((each) => {
       return each.file ? [{ name: each.name, file: each.file, content: client.entry(each.id) }] : [];
     });
-    preview(host, files, files.findIndex(({ file }) => file === entry.file));
+    preview(element, files, files.findIndex(({ file }) => file === entry.file));
   }
 
-  /** @param {Entry[]} entries One document comes as it is, and anything else as a ZIP. */
-  download(entries) {
+  /**
+   * One document comes as it is, and anything else as a ZIP.
+   * @param {Entry[]} selection
+   * @param {() => Promise<{folder: string | null} | null>} asWhole the folder, if it holds just these
+   */
+  async download(selection, asWhole) {
     const { client, toast } = this.#area;
-    if (entries.length > MOST_IN_ARCHIVE) {
-      const text = `Select up to ${MOST_IN_ARCHIVE} items for one ZIP, or download the whole folder.`;
-      return toast.show(text, { isProblem: true });
-    }
-    const isOneFile = entries.length === 1 && entries[0].file;
+    const entries = outermost(selection);
     const ids = entries.map(({ id }) => id);
-    this.#save((isOneFile ? client.entry(ids[0]) : client.archive(ids)).link());
+    if (ids.length === 1 && entries[0].file) return this.#save(client.entry(ids[0]).link());
+    if (ids.length <= MOST_IN_ARCHIVE) return this.#save(client.archive(ids).link());
+    const whole = await asWhole();
+    if (whole) this.downloadFolder(whole.folder);
+    else toast.show(t("tooManyForZip", { count: MOST_IN_ARCHIVE }), { isProblem: true });
   }
 
   /** @param {string | null} folder */
@@ -163,34 +159,28 @@ export class Actions {
   /** @param {string | null} folder */
   async #nameOf(folder) {
     const trail = await trailTo(this.#area.client, folder).catch(() => null);
-    return trail ? [ROOT, ...trail.map(({ name }) => name)].join(" / ") : "another folder";
+    return trail ? pathFromHome(trail.map(({ name }) => name)) : t("anotherFolder");
   }
 
   /**
-   * Applies one change to each entry. A refusal does not stop the others, and is reported beside them.
-   * @template {Entry} Result
-   * @param {string} action
+   * @param {keyof typeof REFUSALS} action
    * @param {Entry[]} entries
-   * @param {(entry: Entry) => Promise<Result>} apply
-   * @param {(done: Result[]) => Report | Promise<Report>} report
+   * @param {(bulk: Bulk, free: Entry[]) => Promise<Report>} work Its report counts if any were done.
    */
-  async #each(action, entries, apply, report) {
-    const { toast, changed } = this.#area;
-    const done = [];
-    const refused = [];
-    let cause = "";
-    for (const [index, entry] of entries.entries()) {
-      if (index % PROGRESS_EVERY === PROGRESS_EVERY - 1) toast.show(`${index} of ${entries.length} done…`);
-      try {
-        done.push(await apply(entry));
-      } catch (error) {
-        refused.push(entry);
-        cause ||= reason(error);
-      }
-    }
-    const { text, offer } = done.length > 0 ? await report(done) : { text: "", offer: undefined };
-    if (done.length > 0) await changed(action, done);
-    const problem = cause && `Could not ${action} ${describe(refused)}. ${cause}`;
-    toast.show(`${text} ${problem}`.trim(), { offer, isProblem: refused.length > 0 });
+  async #each(action, entries, work) {
+    const { client, toast } = this.#area;
+    const free = entries.filter(({ id }) => !this.#busy.has(id));
+    if (free.length === 0) return;
+    for (const { id } of free) this.#busy.add(id);
+    const bulk = new Bulk(client, (done) => toast.show(t("working", { done, count: free.length })));
+    const { text, offer } = await work(bulk, free);
+    const { done, results, refused, cause } = bulk;
+    if (done.length > 0) await this.#area.changed(action, results.length > 0 ? results : done);
+    else await this.#area.refresh();
+    for (const { id } of free) this.#busy.delete(id);
+    toast.clear();
+    if (done.length > 0) toast.show(text, { offer });
+    if (refused.length === 0) return;
+    toast.show(`${t(REFUSALS[action], { items: describe(refused) })} ${reason(cause)}`, { isProblem: true });
   }
 }

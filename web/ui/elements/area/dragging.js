@@ -11,7 +11,7 @@ const ENTRIES = "application/x-attache-entries";
  * @param {object} handlers
  * @param {() => string | null} handlers.folder the one on show
  * @param {(entries: Entry[], folder: string | null) => void} handlers.move
- * @param {import("./area.js").Area["upload"]} handlers.upload
+ * @param {import("./uploading.js").Uploading["add"]} handlers.upload
  */
 export function enableDragging(view, list, { folder, move, upload }) {
   /** @type {Entry[]} */

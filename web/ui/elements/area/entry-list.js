@@ -1,5 +1,7 @@
 import { fill, h } from "../../shared/dom.js";
-import { failure, loading, picture } from "../widgets.js";
+import { AttacheError } from "../../shared/server.js";
+import { button, failure, loading, notice, picture } from "../widgets.js";
+import { t } from "../words.js";
 import { Pages } from "./pages.js";
 import { VirtualList } from "./virtual-list.js";
 
@@ -14,6 +16,7 @@ const LOOK_AHEAD = 50;
  * @property {(entry: Entry) => boolean} canOpen
  * @property {(entry: Entry) => void} open
  * @property {() => void} onSelect
+ * @property {() => {place: string, go: () => void} | null} wayOut Where to go if the folder is gone.
  * @property {boolean} [isDraggable]
  */
 
@@ -21,7 +24,7 @@ const LOOK_AHEAD = 50;
 export class EntryList {
   /** @type {VirtualList<Entry>} */
   rows = new VirtualList({
-    key: ({ id, name, updated_at, path }) => JSON.stringify([id, name, updated_at, path]),
+    key: ({ id, name, updated_at, path, file }) => JSON.stringify([id, name, updated_at, path, file?.id]),
     render: (entry) => this.#render(entry),
     update: (node, { id }) => {
       node.classList.toggle("selected", this.#selected.has(id));
@@ -29,7 +32,7 @@ export class EntryList {
     },
     onReach: (index) => this.#fetchAhead(index),
   });
-  #selectAll = h("input", { type: "checkbox", "aria-label": "Select all" });
+  #selectAll = h("input", { type: "checkbox", "aria-label": t("selectAll") });
   #headings = h("div", { class: "headings" });
   #state = h("div", { class: "state" });
   element = h(
@@ -96,18 +99,23 @@ export class EntryList {
     return this.refresh();
   }
 
-  /** Fetches again what has been fetched, and keeps the place and the selection. */
-  async refresh() {
+  /**
+   * Fetches again what has been fetched, and keeps the place and the selection.
+   * @param {boolean} [isUnasked] Then a passing failure leaves the rows as they are.
+   */
+  async refresh(isUnasked) {
     if (!this.#pages) return;
     const generation = ++this.#generation;
     const fresh = new Pages(this.#pages.list);
+    // More may be fetched meanwhile, and new entries push the last ones further down.
+    const wanted = () => Math.max(1, this.entries.length + (this.#selected.size > 0 ? LOOK_AHEAD : 0));
     try {
-      await fresh.reach(Math.max(1, this.entries.length));
+      while (!fresh.isComplete && fresh.entries.length < wanted()) await fresh.reach(wanted());
       if (generation !== this.#generation) return;
       this.#pages = fresh;
       this.#show();
     } catch (error) {
-      if (generation === this.#generation) this.#fail(error);
+      if (generation === this.#generation) this.#fail(error, isUnasked && this.entries.length > 0);
     }
   }
 
@@ -156,14 +164,23 @@ export class EntryList {
     if (hadFocus) this.catchFocus();
   }
 
-  /** @param {unknown} error */
-  #fail(error) {
-    fill(this.#state, failure(error, () => this.refresh()));
+  /**
+   * @param {unknown} error
+   * @param {boolean} [mayPass]
+   */
+  #fail(error, mayPass) {
+    const wayOut = error instanceof AttacheError && error.status === 404 && this.#behaviour.wayOut();
+    if (!wayOut) return void (mayPass || fill(this.#state, failure(error, () => this.refresh())));
+    this.#pages &&= new Pages(this.#pages.list);
+    this.#show();
+    const gone = notice("folder", t("folderGone"), t("folderGoneText"));
+    gone.append(button(t("goTo", { place: wayOut.place }), wayOut.go));
+    fill(this.#state, gone);
   }
 
   /**
    * @param {number} wanted
-   * @returns whether that many, or all, are now on show
+   * @returns {Promise<boolean>} whether that many, or all, are now on show
    */
   async #reach(wanted) {
     const pages = this.#pages;
@@ -173,7 +190,9 @@ export class EntryList {
       if (pages === this.#pages) this.#fail(error);
       return false;
     }
-    if (!pages || pages !== this.#pages) return false;
+    if (!pages || pages.list !== this.#pages?.list) return false;
+    // A refresh has come between.
+    if (pages !== this.#pages) return this.#reach(wanted);
     this.#show();
     return true;
   }
@@ -214,7 +233,7 @@ export class EntryList {
   /** @param {Entry} entry */
   #render(entry) {
     const { details, canOpen, isDraggable } = this.#behaviour;
-    const checkbox = h("input", { type: "checkbox", "aria-label": `Select ${entry.name}` });
+    const checkbox = h("input", { type: "checkbox", "aria-label": t("select", { name: entry.name }) });
     const name = canOpen(entry) ? h("button", { type: "button", class: "link" }, entry.name) : entry.name;
     const cells = details(entry).map((text) => h("span", { title: typeof text === "string" && text }, text));
     return h(

@@ -1,92 +1,168 @@
 import { fill, h } from "../../shared/dom.js";
-import { bytes, dateTime } from "../../shared/format.js";
 import { icon } from "../../shared/icons.js";
 import { chooser } from "../upload/sources.js";
 import { button, iconButton, notice } from "../widgets.js";
+import { bytes, dateTime, t } from "../words.js";
 import { enableDragging } from "./dragging.js";
 import { EntryList } from "./entry-list.js";
 import { trailTo } from "./folders.js";
 import { LocationBar } from "./location-bar.js";
-import { moveDialog } from "./move-dialog.js";
+import { offersIn } from "./offers.js";
 import { breadcrumbs, folderOf } from "./places.js";
 
 /** @typedef {import("../types.js").Entry} Entry */
 /** @typedef {import("../types.js").Folder} Folder */
 
 const TYPING_PAUSE_MS = 200;
-const SORTS = { name: "Name", updated_at: "Modified", size: "Size" };
+const SORTS = /** @type {const} */ ({ natural: "name", updated_at: "modified", size: "size" });
 
 /** The live entries: one folder at a time, or the results of a search. */
 export class FilesView {
   /** @type {Folder[]} */
   #trail = [];
-  #sort = "name";
+  #sort = "natural";
   #query = "";
   #typing = 0;
   #bar = new LocationBar();
-  #search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search", maxlength: 255 });
+  #search = h("input", {
+    type: "search",
+    placeholder: t("search"),
+    "aria-label": t("search"),
+    maxlength: 255,
+  });
+  #layouts = {
+    list: iconButton("list", t("list"), () => this.#chooseLayout("list")),
+    grid: iconButton("grid", t("grid"), () => this.#chooseLayout("grid")),
+  };
+  /** @type {HTMLElement} */
+  #adding;
   #area;
 
   /** @param {import("./area.js").Area} area */
   constructor(area) {
     this.#area = area;
+    /** @type {EntryList} */
     this.list = new EntryList({
       details: (entry) => [
         entry.path ? folderOf(entry) : dateTime(entry.updated_at),
-        entry.file ? bytes(entry.file.size) : "Folder",
+        entry.file ? bytes(entry.file.size) : t("folder"),
       ],
       canOpen: () => true,
-      open: (entry) => this.#open(entry),
+      open: (entry) => this.#openEntry(entry),
       onSelect: () => this.#offerActions(),
-      isDraggable: area.can("write"),
+      wayOut: () => (this.folder ? { place: t("home"), go: () => this.go([]) } : null),
+      isDraggable: area.access.can("write"),
     });
-    this.element = h("div", { class: "view files" }, this.#bar.element, this.list.element);
-    const search = h("div", { class: "search" }, icon("search"), this.#search);
-    this.tools = [search, this.#layoutSwitch(), ...(area.can("add") ? this.#addingTools() : [])];
+    this.element = h("div", { class: "view files" }, this.#bar.element, this.list.element, this.#bar.footer);
+    this.#adding = this.#addingTools();
+    const layouts = h("div", { class: "switch", role: "group", "aria-label": t("layout") });
+    layouts.append(...Object.values(this.#layouts));
+    this.tools = [h("div", { class: "search" }, icon("search"), this.#search), layouts, this.#adding];
     this.#search.addEventListener("input", () => {
       clearTimeout(this.#typing);
       this.#typing = window.setTimeout(() => this.#find(this.#search.value.trim()), TYPING_PAUSE_MS);
     });
     this.list.element.addEventListener("keydown", (event) => this.#onShortcut(event));
-    if (!area.can("add")) return;
+    if (!area.access.can("add")) return;
     enableDragging(this.element, this.list, {
-      folder: () => this.#folder,
+      folder: () => this.folder,
       move: (entries, folder) => area.actions.move(entries, folder),
-      upload: (chosen, folder) => area.upload(chosen, folder),
+      upload: (chosen, to) => area.uploading.add(chosen, to === this.folder ? this.#destination() : to),
     });
   }
 
-  get #folder() {
+  get folder() {
     return this.#trail.at(-1)?.id ?? null;
   }
 
-  /** @param {Folder[]} trail */
+  /** @param {"list" | "grid"} layout */
+  set layout(layout) {
+    this.list.rows.isGrid = layout === "grid";
+    this.element.classList.toggle("tiled", layout === "grid");
+    for (const [each, choice] of Object.entries(this.#layouts)) choice.ariaPressed = String(each === layout);
+  }
+
+  /**
+   * Goes where the user asks.
+   * @param {Folder[]} trail
+   */
   go(trail = this.#trail) {
+    const listed = this.#show(trail);
+    this.#area.events.onMove({ view: "files", folder: this.folder });
+    return listed;
+  }
+
+  /**
+   * Goes where the page asks. The folders above are learnt meanwhile.
+   * @param {string | null} folder
+   */
+  open(folder) {
+    return Promise.all([this.#show(folder ? [{ id: folder, name: "…" }] : []), this.#retrace()]);
+  }
+
+  /** @param {boolean} [isUnasked] */
+  async refresh(isUnasked) {
+    await Promise.all([this.list.refresh(isUnasked), this.#retrace()]);
+  }
+
+  /** @param {import("../live.js").EventData} event */
+  isTouchedBy({ type, entry, previous }) {
+    if (!entry) return type === "area.removed";
+    const folders = [entry.parent, Object(previous).parent];
+    const isAbove = this.#trail.some(({ id }) => id === entry.id);
+    return this.#query !== "" || folders.includes(this.folder) || isAbove;
+  }
+
+  /** @param {Folder[]} trail */
+  #show(trail) {
     clearTimeout(this.#typing);
     this.#trail = trail;
     this.#search.value = "";
     return this.#find("");
   }
 
+  /** Folders above may have been renamed or moved. If this one is gone, the list says so. */
+  async #retrace() {
+    const before = this.#trail;
+    const trail = await trailTo(this.#area.client, this.folder).catch(() => before);
+    /** @param {Folder[]} folders */
+    const text = (folders) => JSON.stringify(folders, ["id", "name"]);
+    if (before !== this.#trail || text(trail) === text(before)) return;
+    this.#trail = trail;
+    this.#showPlace();
+    this.#offerActions();
+  }
+
+  #showPlace() {
+    const [query, hadFocus] = [this.#query, this.element.matches(":focus-within")];
+    const crumbs = breadcrumbs(query ? [] : this.#trail, (trail) => this.go(trail));
+    const results = query && [icon("right"), h("span", { class: "results" }, t("results", { query }))];
+    fill(this.#bar.crumbs, crumbs, results);
+    this.list.headings = query ? [t("name"), t("folder"), t("size")] : this.#sortButtons();
+    this.#adding.hidden = !this.#area.access.can("add", this.#trail);
+    if (hadFocus) this.list.catchFocus();
+  }
+
   /** @param {string} query empty for the folder itself */
   #find(query) {
-    const { client, can } = this.#area;
-    const hadFocus = this.element.matches(":focus-within");
     this.#query = query;
-    const crumbs = breadcrumbs(query ? [] : this.#trail, (trail) => this.go(trail));
-    fill(this.#bar.crumbs, crumbs, query && [icon("right"), h("span", null, `Results for “${query}”`)]);
-    this.list.headings = query ? ["Name", "Folder", "Size"] : this.#sortButtons();
-    if (hadFocus) this.list.catchFocus();
+    this.#showPlace();
     const sort = /** @type {import("../../../client/index.js").Order} */ (this.#sort);
-    const filter = query ? { q: query } : { parent: this.#folder, sort };
+    const filter = query ? { search: query } : { parent: this.folder, sort };
     const whenEmpty = query
-      ? notice("search", "Nothing found", `No name holds “${query}”.`)
-      : notice("folder", "This folder is empty", can("add") ? "Drop files or folders here." : undefined);
-    return this.list.load((limit) => client.entries({ ...filter, limit, links: true }), whenEmpty);
+      ? notice("search", t("nothingFound"), t("nothingFoundText", { query }))
+      : notice("folder", t("emptyFolder"), this.#adding.hidden ? undefined : t("emptyFolderText"));
+    return this.list.load((limit) => this.#area.client.entries({ ...filter, limit, links: true }), whenEmpty);
+  }
+
+  /** The folder that new things go to. It ends a search, so that the user sees them arrive. */
+  #destination() {
+    if (this.#search.value) this.go();
+    return this.folder;
   }
 
   /** @param {Entry} entry */
-  #open(entry) {
+  #openEntry(entry) {
     const { actions, client } = this.#area;
     if (entry.file) actions.preview(entry, this.list.entries);
     else if (!this.#query) this.go([...this.#trail, entry]);
@@ -94,84 +170,57 @@ export class FilesView {
   }
 
   #sortButtons() {
-    return Object.entries(SORTS).map(([key, label]) => {
-      const direction = { [key]: "ascending", [`-${key}`]: "descending" }[this.#sort];
+    return Object.entries(SORTS).map(([key, column]) => {
+      const arrow = this.#sort === key ? "up" : this.#sort === `-${key}` && "down";
       const onclick = () => {
         this.#sort = this.#sort === key ? `-${key}` : key;
         this.go();
         /** @type {HTMLElement} */ (this.element.querySelector(".sorted")).focus();
       };
-      const name = direction ? `Sort by ${label}, now ${direction}` : `Sort by ${label}`;
-      const props = { type: "button", class: direction ? "link sorted" : "link", "aria-label": name };
-      const arrow = direction && icon(direction === "ascending" ? "up" : "down");
-      return h("button", { ...props, onclick }, label, arrow);
+      const name = t(arrow === "up" ? "sortedUp" : arrow ? "sortedDown" : "sortBy", { column: t(column) });
+      const props = { type: "button", class: `link repeats ${arrow ? "sorted" : ""}`, "aria-label": name };
+      return h("button", { ...props, onclick }, t(column), arrow && icon(arrow));
     });
   }
 
-  #layoutSwitch() {
-    /** @param {boolean} isGrid */
-    const choose = (isGrid) => {
-      this.list.rows.isGrid = isGrid;
-      this.element.classList.toggle("tiled", isGrid);
-      asList.ariaPressed = String(!isGrid);
-      asGrid.ariaPressed = String(isGrid);
-    };
-    const asList = iconButton("list", "List", () => choose(false));
-    const asGrid = iconButton("grid", "Grid", () => choose(true));
-    choose(false);
-    return h("div", { class: "switch", role: "group", "aria-label": "Layout" }, asList, asGrid);
+  /** @param {"list" | "grid"} layout */
+  #chooseLayout(layout) {
+    this.layout = layout;
+    this.#area.events.onMove({ layout });
   }
 
   #addingTools() {
     const area = this.#area;
     /** @param {import("../upload/sources.js").Chosen} chosen */
-    const take = (chosen) => area.upload(chosen, this.#folder);
+    const take = (chosen) => area.uploading.add(chosen, this.#destination());
     const files = chooser({ multiple: true }, take);
-    files.addEventListener("click", () => (files.accept = area.rules.accept.join()));
+    files.addEventListener("click", () => (files.accept = area.uploading.rules.accept.join()));
     const folder = chooser({ webkitdirectory: true }, take);
-    const newFolder = () => area.actions.newFolder(this.#folder);
+    const newFolder = () => area.actions.newFolder(this.#destination());
     const buttons = [
-      button("New folder", newFolder, { icon: "new-folder", look: "compact" }),
-      button("Upload folder", () => folder.click(), { icon: "folder-up", look: "compact" }),
-      button("Upload", () => files.click(), { icon: "upload", look: "primary" }),
+      button(t("newFolder"), newFolder, { icon: "new-folder", look: "compact" }),
+      button(t("uploadFolder"), () => folder.click(), { icon: "folder-up", look: "compact" }),
+      button(t("upload"), () => files.click(), { icon: "upload", look: "primary" }),
     ];
-    return [h("div", { class: "adding" }, buttons, files, folder)];
+    return h("div", { class: "adding" }, buttons, files, folder);
+  }
+
+  /** A search does not know its results' folders, so there a right anywhere counts. */
+  get #lineage() {
+    return this.#query ? undefined : this.#trail;
   }
 
   #offerActions() {
-    const { actions, can, client, element } = this.#area;
-    const entries = this.list.selection;
-    /** @type {(label: string, name: import("../../shared/icons.js").IconName, run: () => unknown) => Node} */
-    const action = (label, name, run) => button(label, run, { icon: name, look: "quiet compact" });
-    const downloadFolder = () => actions.downloadFolder(this.#folder);
-    if (entries.length === 0) {
-      const hasContent = !this.#query && this.list.entries.length > 0;
-      // It is what a visitor has come for, so it keeps its label on a phone.
-      const look = this.#area.isVisit ? "quiet" : "quiet compact";
-      const zip = button("Download ZIP", downloadFolder, { icon: "download", look });
-      return this.#bar.offer(this.list, [hasContent && zip]);
-    }
-    const isWholeFolder = entries.length > 1 && this.list.isAllSelected && !this.#query;
-    /** @param {string | null} folder */
-    const move = (folder) => void actions.move(entries, folder);
-    this.#bar.offer(this.list, [
-      action("Download", "download", isWholeFolder ? downloadFolder : () => actions.download(entries)),
-      can("write") && entries.length === 1 && action("Rename", "rename", () => actions.rename(entries[0])),
-      can("write") &&
-        action("Move", "move", () => {
-          moveDialog(element, client, { entries, from: this.#query ? [] : this.#trail, move });
-        }),
-      can("delete") && action("Delete", "bin", () => actions.delete(entries)),
-    ]);
+    this.#bar.offer(this.list, offersIn(this.#area, this.list, this.#lineage));
   }
 
   /** @param {KeyboardEvent} event */
   #onShortcut(event) {
-    const { actions, can } = this.#area;
+    const { actions, access } = this.#area;
     const focused = this.list.entries[this.list.rows.indexAt(event) ?? -1];
     if (!focused || event.repeat) return;
-    const { selection } = this.list;
-    if (event.key === "F2" && can("write")) actions.rename(focused);
-    if (event.key === "Delete" && can("delete")) actions.delete(selection.length ? selection : [focused]);
+    const entries = this.list.selection.length > 0 ? this.list.selection : [focused];
+    if (event.key === "F2" && access.can("write", this.#lineage)) actions.rename(focused);
+    if (event.key === "Delete" && access.can("delete", this.#lineage)) actions.delete(entries);
   }
 }

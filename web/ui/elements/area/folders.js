@@ -16,7 +16,7 @@ export async function trailTo(area, id) {
 }
 
 /**
- * Makes the folders of a path that are missing.
+ * Makes the folders of a path that are missing, and gives the last.
  * @param {Area} area
  * @param {string | null} parent
  * @param {string[]} path
@@ -30,4 +30,5 @@ export async function createPath(area, parent, path) {
       parent = error.existingId;
     }
   }
+  return parent;
 }

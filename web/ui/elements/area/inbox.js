@@ -1,29 +1,39 @@
+import { Field } from "../field/field.js";
 import { NO_RULES } from "../upload/rules.js";
 
-/** An area to a token that cannot read it. Its files are those that this page has sent. */
+/** An area to a token that cannot read it: a place to hand files in. */
 export class Inbox {
   /** @type {import("../types.js").StoredFile[]} */
   files = [];
   rules = NO_RULES;
-  #client;
-  #onUpload;
+  knowsOnlyOwn = true;
+  #name;
+  #field;
 
   /**
-   * @param {import("../types.js").AreaClient} client
-   * @param {(entries: import("../types.js").Entry[]) => void} onUpload
+   * @param {import("../types.js").Access} access
+   * @param {string} name
+   * @param {import("../upload/queue.js").UploadQueue} queue
    */
-  constructor(client, onUpload) {
-    this.#client = client;
-    this.#onUpload = onUpload;
+  constructor(access, name, queue) {
+    this.#name = name;
+    /** @type {Field} */
+    this.#field = new Field(access, this, queue);
+    this.element = this.#field.element;
   }
 
-  /**
-   * @param {import("../../shared/server.js").Transfer} transfer
-   * @param {string[]} path
-   */
-  async add(transfer, path) {
-    const entry = await this.#client.upload(transfer, { path: path.join("/") || undefined });
-    if (entry.file) this.files = [...this.files, entry.file];
-    this.#onUpload([entry]);
+  /** @type {import("../field/field.js").Holder["send"]} */
+  send(job, tenant, path) {
+    return tenant.area(this.#name).upload(job.finalTransfer, { path: path.join("/") || undefined });
+  }
+
+  /** @param {import("../types.js").Entry} entry */
+  receive({ file }) {
+    if (file) this.files = [...this.files, file];
+    this.#field.render();
+  }
+
+  takeFocus() {
+    this.#field.takeFocus();
   }
 }

@@ -1,8 +1,8 @@
 import { fill, h } from "../../shared/dom.js";
 import { formDialog } from "../dialogs.js";
 import { button, failure, loading, notice } from "../widgets.js";
-import { describe } from "./actions.js";
-import { breadcrumbs } from "./places.js";
+import { t } from "../words.js";
+import { breadcrumbs, describe } from "./places.js";
 
 /** @typedef {import("../types.js").Folder} Folder */
 
@@ -16,14 +16,14 @@ const PAGE = 200;
  */
 export function moveDialog(host, client, { entries, from, move }) {
   const moving = new Set(entries.map(({ id }) => id));
-  const crumbs = h("nav", { class: "crumbs", "aria-label": "Destination" });
+  const crumbs = h("nav", { class: "crumbs", "aria-label": t("destination") });
   const folders = h("div", { class: "folders", tabindex: -1 });
   let trail = from;
   const destination = () => trail.at(-1)?.id ?? null;
   const confirm = formDialog(host, {
-    title: `Move ${describe(entries)}`,
+    title: t("moveTitle", { items: describe(entries) }),
     body: [crumbs, folders],
-    action: "Move here",
+    action: t("moveHere"),
     submit: () => move(destination()),
   });
 
@@ -44,15 +44,16 @@ export function moveDialog(host, client, { entries, from, move }) {
     const at = trail;
     folders.focus();
     try {
-      const { items, next } = await client.entries({ parent: destination(), limit: PAGE }).page(cursor);
+      const children = client.entries({ parent: destination(), sort: "natural", limit: PAGE });
+      const { items, next } = await children.page(cursor);
       if (at !== trail) return;
       const found = items
         .filter(({ id, file }) => !file && !moving.has(id))
         .map((folder) => button(folder.name, () => go([...at, folder]), { icon: "folder", look: "quiet" }));
       const all = [...earlier, ...found];
       // Folders come first, so a page that ends in a document has the last of them.
-      const more = next && !items.at(-1)?.file && button("Show more", () => list(all, next));
-      fill(folders, all.length > 0 || more ? [...all, more] : notice("folder", "No folders in here"));
+      const more = next && !items.at(-1)?.file && button(t("showMore"), () => list(all, next));
+      fill(folders, all.length > 0 || more ? [...all, more] : notice("folder", t("noFolders")));
     } catch (error) {
       if (at === trail) fill(folders, failure(error, () => list(earlier, cursor)));
     }

@@ -48,10 +48,11 @@ export class VirtualList {
     // The keyboard stays on its item, wherever a new name or new neighbours put it.
     const followed = hadFocus ? this.#items[this.#active]?.id : undefined;
     const index = followed ? items.findIndex(({ id }) => id === followed) : -1;
+    const shift = this.#shiftOfTop(items);
     this.#items = items;
     this.#isComplete = isComplete;
     this.#active = Math.max(0, Math.min(index < 0 ? this.#active : index, items.length - 1));
-    this.paint();
+    this.paint(shift);
     if (!hadFocus || this.element.matches(":focus-within")) return;
     if (index >= 0) this.reveal(index);
     this.focus();
@@ -91,10 +92,12 @@ export class VirtualList {
     this.paint();
   }
 
-  paint() {
+  /** @param {number} [shift] pixels to scroll by */
+  paint(shift = 0) {
     const { columns, height, rowsInSight } = this.#geometry();
     const total = this.#items.length;
     this.#canvas.style.setProperty("height", `${Math.ceil(total / columns) * height}px`);
+    if (shift) this.element.scrollTop += shift;
     const topRow = Math.floor(this.element.scrollTop / height);
     const first = Math.max(0, topRow - SPARE_ROWS) * columns;
     const end = Math.min(total, (topRow + rowsInSight + SPARE_ROWS) * columns);
@@ -112,6 +115,18 @@ export class VirtualList {
     }
     this.#adopt(nodes);
     this.#source.onReach(end);
+  }
+
+  /**
+   * How far the first item in sight moves in the new list. Scrolling as far keeps the user's place.
+   * @param {Item[]} items
+   */
+  #shiftOfTop(items) {
+    const { columns, height } = this.#geometry();
+    const row = Math.floor(this.element.scrollTop / height);
+    const top = row > 0 && this.#items[row * columns];
+    const index = top ? items.findIndex(({ id }) => id === top.id) : -1;
+    return index < 0 ? 0 : (Math.floor(index / columns) - row) * height;
   }
 
   #geometry() {

@@ -1,63 +1,69 @@
 import { fill, h } from "../../shared/dom.js";
-import { bytes } from "../../shared/format.js";
 import { confirmDialog } from "../dialogs.js";
 import { preview } from "../preview.js";
-import { UploadQueue } from "../upload/queue.js";
-import { summarise } from "../upload/rules.js";
+import { sizeLimit, summarise } from "../upload/rules.js";
 import { carriesFiles, chooser, dropped } from "../upload/sources.js";
-import { address, button, download, iconButton, picture, reason } from "../widgets.js";
+import { address, button, download, iconButton, picture } from "../widgets.js";
+import { bytes, reason, t } from "../words.js";
 import { RecordField, StagedField } from "./holders.js";
 
+/** @typedef {import("../types.js").Access} Access */
 /** @typedef {import("../types.js").StoredFile} StoredFile */
+/** @typedef {import("../upload/queue.js").Job} Job */
+/** @typedef {import("../upload/queue.js").UploadQueue} UploadQueue */
 
 /**
  * @typedef {object} Holder
  * @property {StoredFile[]} files
  * @property {import("../types.js").Rules} rules
- * @property {(transfer: import("../../shared/server.js").Transfer, path: string[]) => Promise<void>} add
+ * @property {(job: Job, tenant: Access["tenant"], path: string[]) => Promise<unknown>} send
+ * @property {boolean} [knowsOnlyOwn] It cannot read, so its files are those that this page has sent.
  * @property {boolean} [canRemove]
  * @property {(file: StoredFile) => unknown} [remove]
  */
 
 /** A field on show: its files, and a place to add more. */
 export class Field {
+  #heading = h("p", { class: "muted" });
   #list = h("ul", { class: "attached" });
-  #empty = h("p", { class: "muted" }, "No files");
   #problem = h("p", { class: "problem", role: "alert" });
-  element = h("fieldset", { role: "presentation" }, this.#list, this.#empty);
+  element = h("fieldset", { role: "presentation" }, this.#heading, this.#list, this.#problem);
   /** The button that adds files, if the token may. */
   picker = /** @type {HTMLElement | undefined} */ (undefined);
+  #shown = "";
   #access;
-  #events;
+  #onRemove;
 
   /**
-   * @param {import("../types.js").Access} access
+   * @param {Access | null} access
    * @param {Holder} holder
-   * @param {{onChange: () => void, onQueue: () => void}} [events]
+   * @param {UploadQueue | null} queue null if no file may be added
+   * @param {() => void} [onRemove]
    */
-  constructor(access, holder, events = { onChange() {}, onQueue() {} }) {
+  constructor(access, holder, queue, onRemove) {
     this.#access = access;
     this.holder = holder;
-    this.#events = events;
-    // One at a time, so that the files keep the order in which they were chosen.
-    const options = { atOnce: 1, rules: () => holder.rules, onChange: events.onQueue };
-    this.queue = new UploadQueue(access, { ...options, onLeave: () => this.#takeFocus() });
-    this.element.append(this.queue.element, this.#problem);
-    if (access.can("add")) this.element.append(this.#dropZone());
+    this.#onRemove = onRemove;
+    if (access && queue) this.element.append(this.#dropZone(access, queue));
     this.render();
   }
 
   render() {
+    const { files, knowsOnlyOwn } = this.holder;
+    // Rows that are drawn again lose the focus.
+    const shown = JSON.stringify(files.map(({ id, name, thumbnail_url }) => [id, name, !thumbnail_url]));
+    if (shown === this.#shown) return;
+    this.#shown = shown;
     const hadFocus = this.#list.matches(":focus-within");
-    const { files } = this.holder;
     fill(this.#list, files.map((file) => this.#row(file)));
     this.#list.hidden = files.length === 0;
-    this.#empty.hidden = files.length > 0 || this.picker !== undefined;
-    if (hadFocus) this.#takeFocus();
+    this.#heading.textContent = t(files.length > 0 ? "sentFromHere" : "noFiles");
+    this.#heading.hidden = files.length > 0 ? !knowsOnlyOwn : this.picker !== undefined || !this.#access;
+    if (hadFocus) this.takeFocus();
   }
 
   /** For when the control that had the focus is gone. */
-  #takeFocus() {
+  takeFocus() {
     (this.picker ?? this.#list.querySelector("button"))?.focus();
   }
 
@@ -65,13 +71,19 @@ export class Field {
     return this.holder.rules.max_files === 1;
   }
 
-  #dropZone() {
+  /**
+   * @param {Access} access
+   * @param {UploadQueue} queue
+   */
+  #dropZone(access, queue) {
     const { rules } = this.holder;
-    const input = chooser({ multiple: !this.#isSingle, accept: rules.accept.join() }, (it) => this.#add(it));
-    const label = this.#isSingle ? "Choose a file" : "Choose files";
+    /** @param {import("../upload/sources.js").Chosen} chosen */
+    const add = ({ files }) => this.#add(files, queue, sizeLimit(rules, access));
+    const input = chooser({ multiple: !this.#isSingle, accept: rules.accept.join() }, add);
+    const label = t(this.#isSingle ? "chooseFile" : "chooseFiles");
     this.picker = button(label, () => input.click(), { icon: "upload" });
-    const invitation = h("span", null, this.#isSingle ? "or drop it here" : "or drop them here");
-    const hint = h("small", null, summarise(rules, this.#access));
+    const invitation = h("span", null, t(this.#isSingle ? "dropFile" : "dropFiles"));
+    const hint = h("small", null, summarise(rules, access));
     const zone = h("div", { class: "zone" }, this.picker, h("div", null, invitation, hint), input);
     this.element.addEventListener("dragover", (event) => {
       if (!carriesFiles(event) || this.element.disabled) return;
@@ -82,29 +94,25 @@ export class Field {
     this.element.addEventListener("drop", (event) => {
       event.preventDefault();
       zone.classList.remove("drop-target");
-      if (this.element.disabled) return;
-      dropped(event).then((chosen) => this.#add(chosen), (error) => this.#complain(error));
+      if (!this.element.disabled) dropped(event).then(add, (error) => this.#complain(error));
     });
     return zone;
   }
 
-  /** @param {import("../upload/sources.js").Chosen} chosen */
-  #add({ files }) {
-    this.#problem.textContent = "";
-    if (this.#isSingle && files.length > 1) return this.#complain("This field takes one file.");
-    if (this.#isSingle && files.length === 1) this.queue.cancel();
+  /**
+   * @param {import("../upload/sources.js").Chosen["files"]} files
+   * @param {UploadQueue} queue
+   * @param {number} sizeLimit
+   */
+  #add(files, queue, sizeLimit) {
+    const { holder } = this;
+    const most = holder.rules.max_files ?? Infinity;
     // For a record the server counts, since it alone knows what others have added.
-    const most = this.#isSingle || this.holder instanceof RecordField ? null : this.holder.rules.max_files;
-    if (most && this.holder.files.length + this.queue.size + files.length > most) {
-      return this.#complain(`This field takes at most ${most} files.`);
-    }
-    const tasks = files.map(({ file, path }) => ({
-      file,
-      /** @param {import("../../shared/server.js").Transfer} transfer */
-      send: (transfer) => this.holder.add(transfer, path).then(() => this.render()),
-      onArrival: this.#events.onChange,
-    }));
-    this.queue.add(tasks);
+    const taken = this.#isSingle || holder instanceof RecordField ? 0 : holder.files.length + queue.size;
+    if (taken + files.length > most) return this.#complain(t("tooMany", { count: most }));
+    this.#problem.textContent = "";
+    if (this.#isSingle && files.length === 1) queue.cancel();
+    queue.add(files.map(({ file, path }) => ({ file, sizeLimit, send: (...a) => holder.send(...a, path) })));
   }
 
   /** @param {StoredFile} file */
@@ -113,13 +121,13 @@ export class Field {
       await this.holder.remove?.(file);
       this.#problem.textContent = "";
       this.render();
-      this.#events.onChange();
+      this.#onRemove?.();
     };
     if (!(this.holder instanceof RecordField)) return submit();
-    const text = "It is removed from this record at once.";
-    const title = `Remove “${file.name}”?`;
-    confirmDialog(this.element, { title, text, action: "Remove", submit })?.addEventListener("close", () => {
-      if (!this.holder.files.includes(file)) this.#takeFocus();
+    const title = t("removeTitle", { name: file.name });
+    const question = { title, text: t("removeText"), action: t("remove") };
+    confirmDialog(this.element, { ...question, submit })?.addEventListener("close", () => {
+      if (!this.holder.files.some(({ id }) => id === file.id)) this.takeFocus();
     });
   }
 
@@ -131,7 +139,7 @@ export class Field {
   /** @param {StoredFile} file */
   #row(file) {
     const { holder } = this;
-    const record = holder instanceof RecordField && this.#access.can("read") && holder;
+    const record = holder instanceof RecordField && !holder.knowsOnlyOwn && holder;
     const onclick = () => record && this.#preview(record, file);
     const save = () => record && record.content(file).link().then(download, (it) => this.#complain(it));
     const href = holder instanceof StagedField && file.url && address(file.url);
@@ -142,9 +150,9 @@ export class Field {
       null,
       picture(file),
       h("span", { class: "name", title: file.name }, name),
-      h("span", { class: "muted" }, bytes(file.size)),
-      record && iconButton("download", `Download ${file.name}`, save),
-      holder.canRemove && iconButton("close", `Remove ${file.name}`, () => this.#remove(file)),
+      file.media_type !== "" && h("span", { class: "muted" }, bytes(file.size)),
+      record && iconButton("download", t("downloadFile", { name: file.name }), save),
+      holder.canRemove && iconButton("close", t("removeFile", { name: file.name }), () => this.#remove(file)),
     );
   }
 

@@ -3,11 +3,11 @@ import { css } from "./sheet.js";
 export const areaStyles = css`
   :host { height: var(--attache-height, 560px); }
   .frame {
-    container-type: inline-size; height: 100%; overflow: hidden;
+    container-type: inline-size; display: flex; flex-direction: column; height: 100%; overflow: hidden;
     border: var(--line); border-radius: var(--radius); background: var(--surface);
   }
   .area, .view, .entries { display: flex; flex-direction: column; height: 100%; min-height: 0; }
-  .middle, .body { position: relative; flex: 1; min-height: 0; }
+  .content, .middle, .body { position: relative; flex: 1; min-height: 0; }
   .views { height: 100%; }
   .uploads { border-top: var(--line); }
 
@@ -26,12 +26,19 @@ export const areaStyles = css`
   .search .icon { position: absolute; inset-inline-start: 9px; top: 9px; color: var(--muted); }
   .search input[type="search"] { padding-inline-start: 32px; }
 
-  .location { display: flex; flex: none; align-items: center; gap: 8px; height: 48px; padding: 0 8px; }
+  .location { display: flex; flex: none; align-items: center; gap: 8px; min-height: 48px; padding: 0 8px; }
   .crumbs { display: flex; flex: 1; align-items: center; min-width: 0; color: var(--muted); }
   .crumbs .button { flex: 0 8 auto; min-width: 32px; font-weight: inherit; }
   .crumbs .button:first-child { flex: none; }
   .crumbs > :last-child { flex-shrink: 1; color: var(--text); font-weight: 600; }
-  .crumbs > span { padding: 0 8px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+  .results { padding: 0 8px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+  .fold, .between, .long > .unfold { display: contents; }
+  .unfold, .long > .between, .fold.open > .unfold { display: none; }
+  .fold.open > .between { display: contents; }
+  .crumbs:has(.open) { flex-wrap: wrap; max-height: 144px; overflow-y: auto; }
+  .whereabouts { padding: 8px 16px; border-top: var(--line); font-size: 0.9em; overflow-wrap: anywhere; }
+  .whereabouts:empty { display: none; }
+  .path { display: block; overflow: hidden; direction: rtl; text-align: left; text-overflow: ellipsis; }
   .count { color: var(--muted); white-space: nowrap; }
   .actions { display: flex; }
 
@@ -70,7 +77,8 @@ export const areaStyles = css`
   .drop-target .state { background: var(--tint); }
 
   .toasts {
-    position: absolute; inset: auto 12px 16px; display: flex; justify-content: center; pointer-events: none;
+    position: absolute; inset: auto 12px 16px; display: grid; justify-items: center; gap: 6px;
+    pointer-events: none;
   }
   .toast {
     display: flex; align-items: center; gap: 6px; padding: 6px 6px 6px 16px; border: var(--line);
@@ -92,10 +100,10 @@ export const areaStyles = css`
   .grid .check { position: absolute; z-index: 1; width: 32px; height: 32px; }
   .grid .item .name { flex: none; margin: 4px 2px 0; }
   .grid .details { margin: 0 2px; }
-  .grid .details > :first-child { display: none; }
+  .grid .details > :first-child:not(:has(.path)), .grid .details > :has(.path) + * { display: none; }
 
   @container (width < 860px) {
-    .adding .compact span { position: absolute; clip-path: inset(50%); width: 1px; }
+    :is(.adding, .selecting) .compact span { position: absolute; clip-path: inset(50%); width: 1px; }
     .adding .compact { width: 36px; padding: 0; }
     .bin .details { grid-template-columns: 12em 9em; }
     .bin .details > :nth-child(2) { display: none; }
@@ -105,9 +113,12 @@ export const areaStyles = css`
     .toolbar { gap: 8px 6px; padding: 10px 8px; }
     .tabs .icon, .selecting .crumbs, .bin .headings .details { display: none; }
     .adding { gap: 6px; }
+    .unfold { display: contents; }
+    .between { display: none; }
+    .selecting { gap: 0; }
     .search { order: 1; flex-basis: 60%; max-width: none; }
     .tools .switch { order: 2; }
-    .selecting .count { flex: 1; padding-inline-start: 8px; }
+    .selecting .count { flex: 1; padding-inline-start: 8px; overflow: hidden; }
     .headings .name { flex: none; margin-inline-end: 16px; }
     .view .details { display: flex; gap: 12px; }
     .scroller:not(.grid) .item {
@@ -116,8 +127,7 @@ export const areaStyles = css`
       .name { align-self: end; margin-inline-end: 0; }
       .details { grid-column: 3; align-self: start; margin-inline-start: 10px; font-size: 0.82em; }
       .details > :last-child { flex: none; }
-      .details i { position: static; clip-path: none; }
-      time { text-transform: lowercase; }
+      .details > :has(.path) { flex: 0 1 auto; }
     }
   }
 `;

@@ -23,7 +23,7 @@ export const commonStyles = css`
   }
   p, h2, ul { margin: 0; padding: 0; }
   ul { list-style: none; }
-  button, input { font: inherit; color: inherit; }
+  button, input, select { font: inherit; color: inherit; }
   :focus-visible { outline: 2px solid var(--accent); outline-offset: 1px; }
   [tabindex="-1"]:not(button, input) { outline: none; }
   .icon { flex: none; }
@@ -50,7 +50,7 @@ export const commonStyles = css`
   }
   .link:hover { text-decoration: underline; }
   .name:has(.link) { overflow: visible; }
-  input:is([type="text"], [type="search"]) {
+  input:not([type="checkbox"]), select {
     width: 100%; height: 36px; padding: 0 10px; border: var(--line); border-radius: var(--radius);
     background: var(--surface);
   }
@@ -79,12 +79,17 @@ export const commonStyles = css`
     width: 22px; height: 22px; border: 2px solid var(--border); border-top-color: var(--accent);
     border-radius: 50%; animation: spin 0.9s linear infinite;
   }
+  /* While it is not known whose token comes next. A quick renewal does not blink. */
+  .unsure { visibility: hidden; transition: visibility 0s 0.2s; }
   @keyframes appear { from { opacity: 0; } }
   @keyframes spin { to { rotate: 1turn; } }
   @media (prefers-reduced-motion) { .spinner { animation: none; } }
 
   .uploads { background: var(--raised); padding: 4px 8px 6px 16px; }
   .uploads .summary { display: flex; align-items: center; min-height: 36px; }
+  .uploads .summary:has(> :empty):not(:has(.button:not([hidden]))) { min-height: 4px; }
+  .uploads .asking { flex-wrap: wrap; gap: 6px; padding-block: 4px; }
+  .uploads .asking strong { min-width: 12em; }
   .uploads .summary strong { flex: 1; font-weight: 600; }
   .uploads ul { max-height: 144px; overflow-y: auto; }
   .uploads li { display: flex; align-items: center; gap: 4px; padding: 3px 2px 3px 0; }
@@ -93,7 +98,7 @@ export const commonStyles = css`
   }
   .uploads .status { color: var(--muted); font-size: 0.9em; font-variant-numeric: tabular-nums; }
   .uploads .failed .status { width: 100%; color: var(--danger); }
-  .uploads .failed progress { display: none; }
+  .uploads :is(.failed, .clashing) progress { display: none; }
   progress { appearance: none; width: 100%; height: 4px; border: 0; background: var(--border); }
   progress::-webkit-progress-bar { background: var(--border); }
   progress::-webkit-progress-value { background: var(--accent); }

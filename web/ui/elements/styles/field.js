@@ -4,11 +4,11 @@ export const fieldStyles = css`
   fieldset {
     display: flex; flex-direction: column; gap: 8px; min-width: 0; margin: 0; padding: 0; border: 0;
   }
-  .attached, .uploads, .frame > .notice { border: var(--line); border-radius: var(--radius); }
-  .attached, .frame > .notice { background: var(--surface); }
-  .frame > .notice { padding: 12px; }
-  .frame > .loading { flex-direction: row; min-height: 62px; }
-  fieldset:has(+ .notice) > p { display: none; }
+  .attached, .uploads, .content > .notice { border: var(--line); border-radius: var(--radius); }
+  .attached, .content > .notice { background: var(--surface); }
+  .content > .notice { padding: 12px; }
+  .content > .loading { flex-direction: row; min-height: 62px; }
+  .uploads { margin-top: 8px; }
   fieldset:has(li) + .notice { margin-top: 8px; }
   .attached a { color: inherit; }
   .attached li { display: flex; align-items: center; min-height: 52px; padding: 0 8px 0 10px; }

@@ -19,6 +19,16 @@ export const overlayStyles = css`
   .folders > .button { display: flex; justify-content: start; gap: 10px; width: 100%; font-weight: inherit; }
   .folders > .button .icon { color: var(--accent); }
 
+  .sheet[open] { display: flex; flex-direction: column; gap: 12px; width: min(520px, 100vw - 24px); }
+  .sheet > * { flex: none; }
+  .top { display: flex; align-items: center; justify-content: space-between; margin: -8px -8px -4px 0; }
+  .sheet :is(.rows, .outcome):empty { position: absolute; }
+  .rows li { display: flex; align-items: center; gap: 6px; padding-block: 8px; border-bottom: var(--line); }
+  .rows li:has(input) { align-items: start; }
+  .rows li > div { display: grid; flex: 1; gap: 2px; min-width: 0; }
+  .rows small { color: var(--muted); overflow-wrap: anywhere; }
+  .pairs { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); align-items: end; gap: 12px; }
+
   .preview[open] {
     display: flex; flex-direction: column; width: min(1040px, 100vw - 24px);
     height: min(780px, 100dvh - 24px); max-height: none; padding: 0; overflow: hidden;
@@ -32,6 +42,9 @@ export const overlayStyles = css`
   }
   .stage :is(img, video) { max-width: 100%; max-height: 100%; }
   .stage :is(iframe, pre) { width: 100%; height: 100%; margin: 0; border: 0; }
+  .pdf { display: flex; flex-direction: column; width: 100%; height: 100%; }
+  .pdf a { align-self: end; padding: 8px 16px; color: var(--accent); }
+  .repeats:has(.button) { display: flex; }
   .stage pre {
     padding: 16px; overflow: auto; outline-offset: -2px; font: 0.9em / 1.55 ui-monospace, monospace;
     white-space: pre-wrap; overflow-wrap: anywhere;

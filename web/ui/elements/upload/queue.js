@@ -1,178 +1,242 @@
-import { h } from "../../shared/dom.js";
-import { bytes, count } from "../../shared/format.js";
-import { Transfer } from "../../shared/server.js";
-import { button, iconButton, reason } from "../widgets.js";
-import { sizeLimit } from "./rules.js";
+// Uploads belong to their user and their destination, not to an element. They go on when it shows
+// something else or leaves the page, and any element that comes to that place finds them.
 
-/** A dropped folder can hold thousands of files; the rest are only counted. */
-const MOST_ROWS = 30;
+import { AttacheError, Transfer, connect } from "../../shared/server.js";
+import { bytes, t } from "../words.js";
+
+/** @typedef {import("../session.js").Session} Session */
+/** @typedef {import("../../../client/index.js").Tenant} Tenant */
+/** @typedef {"skip" | "replace" | "keep_both"} Choice */
 
 /**
  * @typedef {object} Task
  * @property {File} file
- * @property {(transfer: Transfer) => Promise<unknown>} send
- * @property {() => void} [onArrival] Called once the file has left the queue.
+ * @property {number} sizeLimit Checked first, to spare the user a long upload that would be refused.
+ * @property {(job: Job, tenant: Tenant) => Promise<unknown>} send Gives what has arrived.
+ * @property {{choice?: Choice, canReplace: boolean}} [clashes] Shared by the files that were added together.
  */
 
-/** One file in the queue, and its row. */
-class Job {
-  /** @type {"waiting" | "sending" | "failed"} */
+/** @typedef {{onChange: (job?: Job) => void, onArrival: (arrived: any) => void}} Watcher */
+
+/** @type {Map<string | symbol, UploadQueue>} */
+const queues = new Map();
+
+/** How many files of this page have not arrived. */
+export function unfinishedUploads() {
+  return [...queues.values()].reduce((sum, queue) => sum + queue.unfinished, 0);
+}
+
+export function cancelUploads() {
+  for (const queue of queues.values()) queue.cancel();
+}
+
+/** @param {BeforeUnloadEvent} event */
+function warnOfUploads(event) {
+  if (unfinishedUploads() > 0) event.preventDefault();
+}
+
+/** One file on its way. */
+export class Job {
+  /** @type {"waiting" | "sending" | "saving" | "clashing" | "failed"} */
   state = "waiting";
-  problem = "";
-  /** @type {{element: HTMLElement, bar: HTMLProgressElement, status: HTMLElement, retry: HTMLElement}=} */
-  #row;
-  #sent = 0;
+  /** @type {unknown} */
+  error = null;
+  wasSeenFailing = false;
+  sent = 0;
+  #savesAtEnd = false;
+  /** @type {{upload: string, tenant: Tenant} | null} */
+  #staged = null;
+  #transfer;
+  #onChange;
 
-  /** @param {Task} task */
-  constructor(task) {
+  /**
+   * @param {Task} task
+   * @param {(job: Job) => void} onChange
+   */
+  constructor(task, onChange) {
     this.task = task;
-    /** @param {number} sent */
-    const onProgress = (sent) => {
-      this.#sent = sent;
-      this.#update();
-    };
-    this.transfer = new Transfer(task.file, { onProgress });
+    this.#onChange = onChange;
+    this.#transfer = new Transfer(task.file, { onProgress: (sent) => this.#report(sent) });
   }
 
-  /** @param {{retry: (jobs: Job[]) => void, cancel: (jobs: Job[]) => void}} queue */
-  row(queue) {
-    if (!this.#row) {
-      const { name, size } = this.task.file;
-      const bar = h("progress", { max: size || 1, "aria-label": name });
-      const status = h("span", { class: "status" });
-      const retry = iconButton("retry", `Retry ${name}`, () => queue.retry([this]));
-      const cancel = iconButton("close", `Cancel ${name}`, () => queue.cancel([this]));
-      const about = h("div", { class: "about" }, h("span", { class: "name" }, name), status, bar);
-      this.#row = { element: h("li", null, about, retry, cancel), bar, status, retry };
-    }
-    this.#update();
-    return this.#row.element;
+  /** The file, for an upload that a cancel can take back at any time. */
+  get transfer() {
+    return this.#transfer;
   }
 
-  #update() {
-    if (!this.#row) return;
-    const { element, bar, status, retry } = this.#row;
-    const progress = `${bytes(this.#sent)} of ${bytes(this.task.file.size)}`;
-    element.className = this.state;
-    bar.value = this.#sent;
-    retry.hidden = this.state !== "failed";
-    status.textContent = { waiting: "Waiting", sending: progress, failed: this.problem }[this.state];
+  /** The file, for a request that saves it. Once its last byte is out, it is too late to cancel. */
+  get finalTransfer() {
+    this.#savesAtEnd = true;
+    return this.#transfer;
+  }
+
+  /**
+   * For a file that may replace another. It is staged first, so that a cancel at 100% still stops it.
+   * @template Saved
+   * @param {Tenant} tenant
+   * @param {{type?: string, field?: string}} slot
+   * @param {(source: {upload: string}, options: {idempotencyKey: string}) => Promise<Saved>} save
+   */
+  async stageAndSave(tenant, slot, save) {
+    this.#savesAtEnd = false;
+    this.#staged ??= { upload: (await tenant.stage(this.#transfer, slot)).id, tenant };
+    const { upload } = this.#staged;
+    if (this.state !== "sending") throw (this.cancel(), new DOMException("", "AbortError"));
+    this.state = "saving";
+    this.#onChange(this);
+    return save({ upload }, { idempotencyKey: `save-${upload}` });
+  }
+
+  cancel() {
+    this.state = "failed";
+    this.#transfer.cancel();
+    // A failure is of no concern: an upload that nobody saves expires.
+    this.#staged?.tenant.unstage(this.#staged.upload).catch(() => {});
+  }
+
+  /** @param {number} sent */
+  #report(sent) {
+    this.sent = sent;
+    if (this.#savesAtEnd && this.state === "sending" && sent >= this.task.file.size) this.state = "saving";
+    this.#onChange(this);
   }
 }
 
-/** Sends files a few at a time, and shows each until it has arrived or is cancelled. */
+/** Sends files a few at a time, and keeps each until it has arrived or is cancelled. */
 export class UploadQueue {
-  #summary = h("strong", { role: "status" });
-  #retryAll = button("Retry all", () => this.retry(this.#in("failed")), { look: "quiet" });
-  #cancelAll = button("Cancel all", () => this.cancel([...this.#jobs]), { look: "quiet" });
-  #rows = h("ul");
-  element = h(
-    "div",
-    { class: "uploads", hidden: true, tabindex: -1 },
-    h("div", { class: "summary" }, this.#summary, this.#retryAll, this.#cancelAll),
-    this.#rows,
-  );
   /** @type {Set<Job>} */
-  #jobs = new Set();
-  #access;
-  #options;
+  jobs = new Set();
+  /** @type {Set<Watcher>} */
+  #watchers = new Set();
+  #key;
+  #atOnce;
+  #tenant;
 
   /**
+   * The queue of this user for this place.
    * @param {import("../types.js").Access} access
-   * @param {object} options
-   * @param {number} options.atOnce
-   * @param {() => import("../types.js").Rules} options.rules
-   * @param {() => void} options.onChange
-   * @param {() => void} options.onLeave Called when the queue empties while it has the focus.
+   * @param {Record<string, string>} place as `change` names it
+   * @param {number} atOnce
    */
-  constructor(access, options) {
-    this.#access = access;
-    this.#options = options;
+  static at(access, place, atOnce) {
+    const { session } = access;
+    const key = JSON.stringify([session.tenantName, session.user, place]);
+    const queue = queues.get(key) ?? new UploadQueue(session, atOnce, place, key);
+    // The token with which it began may have ended by now.
+    if (access.can("add")) queue.session = session;
+    return queue;
+  }
+
+  /**
+   * @param {Session} session
+   * @param {number} atOnce
+   * @param {Record<string, string>} [place]
+   * @param {string | symbol} [key] A form's queue has none that another element could find.
+   */
+  constructor(session, atOnce, place, key = Symbol()) {
+    this.session = session;
+    this.place = { tenant: session.tenantName, ...place };
+    this.#key = key;
+    this.#atOnce = atOnce;
+    this.#tenant = connect((refused) => this.session.token(refused)).tenant(session.tenantName);
   }
 
   /** The files that have not arrived, failed ones included. */
   get size() {
-    return this.#jobs.size;
+    return this.jobs.size;
   }
 
-  get isRunning() {
-    return this.#in("sending").length > 0;
+  /** Without a form that has left the page, and failures that the user has walked away from. */
+  get unfinished() {
+    if (this.#watchers.size > 0) return this.size;
+    return typeof this.#key === "symbol" ? 0 : [...this.jobs].filter((job) => !job.wasSeenFailing).length;
+  }
+
+  /** @param {...Job["state"]} states */
+  in(...states) {
+    return [...this.jobs].filter((job) => states.includes(job.state));
+  }
+
+  /**
+   * @param {Watcher} watcher
+   * @returns a function that ends the watch
+   */
+  watch(watcher) {
+    this.#watchers.add(watcher);
+    this.#register();
+    return () => {
+      this.#watchers.delete(watcher);
+      for (const job of this.in("failed")) job.wasSeenFailing = true;
+      this.#register();
+    };
   }
 
   /** @param {Task[]} tasks */
   add(tasks) {
-    for (const task of tasks) this.#jobs.add(new Job(task));
+    for (const task of tasks) this.jobs.add(new Job(task, (job) => this.#tell(job)));
     this.#advance();
   }
 
   /** @param {Job[]} jobs */
   retry(jobs) {
-    for (const job of jobs) job.state = "waiting";
+    for (const job of jobs) Object.assign(job, { state: "waiting", sent: 0, wasSeenFailing: false });
     this.#advance();
   }
 
-  cancel(jobs = [...this.#jobs]) {
-    for (const job of jobs) {
-      this.#jobs.delete(job);
-      job.transfer.cancel();
+  /** What is being saved is left to end. */
+  cancel(jobs = [...this.jobs]) {
+    for (const job of jobs.filter(({ state }) => state !== "saving")) {
+      this.jobs.delete(job);
+      job.cancel();
     }
     this.#advance();
   }
 
-  /** @param {Job["state"]} state */
-  #in(state) {
-    return [...this.#jobs].filter((job) => job.state === state);
+  /** @param {Choice} choice for the files whose names are taken, and for the rest that came with them */
+  settleClashes(choice) {
+    const jobs = this.in("clashing");
+    for (const { task } of jobs) if (task.clashes) task.clashes.choice = choice;
+    if (choice === "skip") this.cancel(jobs);
+    else this.retry(jobs);
   }
 
   #advance() {
-    const room = this.#options.atOnce - this.#in("sending").length;
-    for (const job of this.#in("waiting").slice(0, room)) this.#run(job);
-    this.#render();
-    this.#options.onChange();
+    const room = this.#atOnce - this.in("sending", "saving").length;
+    for (const job of this.in("waiting").slice(0, room)) this.#run(job);
+    this.#register();
+    this.#tell();
   }
 
   /** @param {Job} job */
   async #run(job) {
+    const { file, sizeLimit, send, clashes } = job.task;
     job.state = "sending";
     try {
-      await this.#checkSize(job.task.file);
-      await job.task.send(job.transfer);
-      this.#jobs.delete(job);
-      job.task.onArrival?.();
+      if (file.size > sizeLimit) await Promise.reject(new Error(t("tooLarge", { size: bytes(sizeLimit) })));
+      const arrived = await send(job, this.#tenant);
+      this.jobs.delete(job);
+      for (const watcher of [...this.#watchers]) watcher.onArrival(arrived);
     } catch (error) {
-      job.state = "failed";
-      job.problem = reason(error);
+      const isTaken = error instanceof AttacheError && error.code === "name_taken";
+      // The user may have chosen while this one was on its way.
+      const isAsked = isTaken && clashes && this.jobs.has(job) && (!clashes.choice || !job.error);
+      job.state = isAsked ? (clashes.choice ? "waiting" : "clashing") : "failed";
+      job.error = error;
     }
     this.#advance();
   }
 
-  /**
-   * Spares the user a long upload that the server would refuse.
-   * @param {File} file
-   */
-  async #checkSize({ size }) {
-    const limit = sizeLimit(this.#options.rules(), this.#access);
-    if (size > limit) throw new Error(`This file is larger than the limit of ${bytes(limit)}.`);
+  /** @param {Job} [job] the only one that has changed */
+  #tell(job) {
+    for (const watcher of [...this.#watchers]) watcher.onChange(job);
   }
 
-  #render() {
-    const focused = this.element.querySelector(":focus");
-    const failed = this.#in("failed").length;
-    const running = this.size - failed;
-    const parts = [running && `Uploading ${count(running, "file")}`, failed && `${failed} failed`];
-    this.element.hidden = this.size === 0;
-    this.#summary.textContent = parts.filter(Boolean).join(" · ");
-    this.#retryAll.hidden = failed < 2;
-    this.#cancelAll.hidden = this.size < 2;
-    const shown = [...this.#jobs].slice(0, MOST_ROWS);
-    const sendingBeyond = this.#in("sending").filter((job) => !shown.includes(job));
-    const rows = [...shown, ...sendingBeyond].map((job) => job.row(this));
-    // Rows that stay are left in place, so that they keep the focus.
-    for (const row of [...this.#rows.children]) if (!rows.some((kept) => kept === row)) row.remove();
-    this.#rows.append(...rows.filter((row) => !row.parentNode));
-    if (!focused || (focused.isConnected && !focused.closest("[hidden]"))) return;
-    // Not a button, or a second Enter would cancel another upload.
-    if (this.size > 0) this.element.focus();
-    else this.#options.onLeave();
+  #register() {
+    const canBeFound = this.size > 0 && typeof this.#key === "string";
+    if (canBeFound || this.#watchers.size > 0) queues.set(this.#key, this);
+    else if (queues.get(this.#key) === this) queues.delete(this.#key);
+    // A page with this listener is not kept for Back in every browser.
+    const isBusy = [...queues.values()].some(({ size }) => size > 0);
+    window[isBusy ? "addEventListener" : "removeEventListener"]("beforeunload", warnOfUploads);
   }
 }

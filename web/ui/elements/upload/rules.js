@@ -1,4 +1,4 @@
-import { bytes } from "../../shared/format.js";
+import { bytes, t } from "../words.js";
 
 /** @typedef {import("../types.js").Access} Access */
 /** @typedef {import("../types.js").Rules} Rules */
@@ -27,9 +27,13 @@ const EXTENSIONS = {
   "video/quicktime": "mov",
 };
 
+/** @type {Record<string, import("../words.js").Key | undefined>} */
+const FAMILIES = { "image/*": "anyImage", "video/*": "anyVideo", "audio/*": "anyAudio", "text/*": "anyText" };
+
 /** @param {string} kind a media type, a family or an extension */
 function shortName(kind) {
-  return EXTENSIONS[kind] ?? kind.replace(/^(\w+)\/\*$/, "any $1").replace(/^\w+\/(x-|vnd\.)?/, "");
+  const family = FAMILIES[kind];
+  return family ? t(family) : (EXTENSIONS[kind] ?? kind.replace(/^\w+\/(x-|vnd\.)?(?!\*)/, ""));
 }
 
 /**
@@ -49,6 +53,19 @@ export function summarise(rules, access) {
   const limit = sizeLimit(rules, access);
   const most = rules.max_files ?? 0;
   const kinds = rules.accept.map(shortName);
-  const size = limit < Infinity && `up to ${bytes(limit)}`;
-  return [kinds.join(", "), size, most > 1 && `at most ${most} files`].filter(Boolean).join(" · ");
+  const size = limit < Infinity && t("upToSize", { size: bytes(limit) });
+  return [kinds.join(", "), size, most > 1 && t("upToFiles", { count: most })].filter(Boolean).join(" · ");
+}
+
+/**
+ * The lower of each limit. The page's `accept` is only for the chooser, so it stands in for the field's.
+ * @param {Rules} field
+ * @param {Rules} page
+ * @returns {Rules}
+ */
+export function strictest(field, page) {
+  /** @param {"max_bytes" | "max_files"} limit */
+  const lower = (limit) => Math.min(field[limit] ?? Infinity, page[limit] ?? field[limit] ?? 0) || null;
+  const accept = page.accept.length > 0 ? page.accept : field.accept;
+  return { accept, max_bytes: lower("max_bytes"), max_files: lower("max_files") };
 }
