@@ -1,7 +1,7 @@
 //! How a deployment is set up.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ipnet::IpNet;
@@ -11,6 +11,8 @@ use crate::ingest::Clamd;
 
 #[derive(Clone)]
 pub(crate) struct Config {
+    /// The TOML file that was read.
+    pub file: Option<PathBuf>,
     /// Holds `admin.key`, and the database and the store unless they are elsewhere.
     pub data: PathBuf,
     pub listen: SocketAddr,
@@ -36,6 +38,7 @@ pub(crate) struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            file: None,
             data: "attache-data".into(),
             listen: (Ipv4Addr::LOCALHOST, 7070).into(),
             database: None,
@@ -57,6 +60,28 @@ impl Default for Config {
 }
 
 impl Config {
+    /// What leads a command to this deployment from any directory, for a shell.
+    pub fn command_options(&self) -> String {
+        let database = self.database.as_ref().and_then(|database| match database {
+            DatabaseLocation::Sqlite(path) => Some(shell_word(&format!("sqlite://{}", in_full(path)))),
+            // The URL may hold a password.
+            DatabaseLocation::Postgres(_) => self.file.is_none().then(|| "\"$ATTACHE_DATABASE\"".to_owned()),
+        });
+        let store = self.store.as_ref().map(|store| match store {
+            StoreLocation::Disk(path) => shell_word(&in_full(path)),
+            StoreLocation::S3 { bucket, prefix } => shell_word(&format!("s3://{bucket}/{prefix}")),
+        });
+        let options = [
+            ("--config", self.file.as_deref().map(|file| shell_word(&in_full(file)))),
+            ("--data", Some(shell_word(&in_full(&self.data)))),
+            ("--database", database),
+            ("--store", store),
+            ("--s3-instance-credentials", self.s3_instance_credentials.then(String::new)),
+        ];
+        let given = options.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
+        given.collect::<Vec<_>>().join(" ").trim_end().to_owned()
+    }
+
     pub(super) fn database(&self) -> DatabaseLocation {
         self.database.clone().unwrap_or_else(|| DatabaseLocation::Sqlite(self.data.join("attache.db")))
     }
@@ -64,6 +89,15 @@ impl Config {
     pub(super) fn store(&self) -> StoreLocation {
         self.store.clone().unwrap_or_else(|| StoreLocation::Disk(self.data.join("files")))
     }
+}
+
+fn in_full(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}
+
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "/:._-".contains(it));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 #[derive(Clone)]

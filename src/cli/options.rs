@@ -106,6 +106,7 @@ impl Options {
         let either = |given: Vec<String>, in_file| if given.is_empty() { in_file } else { given };
         let seconds = |seconds: u32| Duration::from_secs(seconds.into());
         let config = Config {
+            file: self.config,
             data: self.data.or(file.data).unwrap_or(defaults.data),
             listen: self.listen.or(file.listen).map_or(Ok(defaults.listen), |text| address(&text))?,
             database: self.database.or(file.database).as_deref().map(DatabaseLocation::parse).transpose()?,

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Outcome;
 use super::output::line;
+use crate::app::config::shell_word;
 use crate::app::{AdminKey, Attache, Config, Fresh, Setup};
 use crate::decode::Tools;
 use crate::error::{Code, Error, Result};
@@ -74,10 +75,10 @@ fn announce(mut address: SocketAddr, fresh_key: Option<Fresh>) {
         line(format_args!("\nOpen the console. This link signs you in once, within 15 minutes:\n"));
         line(format_args!("  http://{address}/#signin={sign_in_code}"));
         // The key itself is not printed: this output often ends up in a log.
-        let quoted = file.to_string_lossy().replace('\'', r"'\''");
+        let quoted = shell_word(&file.to_string_lossy());
         line(format_args!("\nThe admin key is in {}. Attach your first file:\n", file.display()));
         line(format_args!(
-            "  curl -H \"Authorization: Bearer $(cat '{quoted}')\" --data-binary 'Hello' \
+            "  curl -H \"Authorization: Bearer $(cat {quoted})\" --data-binary 'Hello' \
              'http://{address}/v1/tenants/demo/records/note/1/files?name=hello.txt'\n"
         ));
     }

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::App;
 use super::extract::JsonBody;
+use crate::app::Fresh;
 use crate::clock::{MINUTE, Time};
 use crate::error::{Code, Result};
 
-/// The first start prints a code in place of the admin key, since its output often ends up in a log.
+/// A new deployment prints a code in place of the admin key, since its output often ends up in a log.
 /// The code works once, and not for long.
 pub(super) struct SignIn(Mutex<Option<(blake3::Hash, Time, String)>>);
 
@@ -42,5 +43,7 @@ pub(super) async fn redeem(
         Code::Unauthorized
             .because("This link has been used or has expired. Sign in with the key in admin.key.")
     };
-    open.map(|(.., key)| Json(json!({ "key": key }))).ok_or_else(refusal)
+    let (.., key) = open.ok_or_else(refusal)?;
+    Fresh::use_up(&app.config.data);
+    Ok(Json(json!({ "key": key })))
 }

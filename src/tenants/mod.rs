@@ -3,9 +3,12 @@
 use uuid::Uuid;
 
 use crate::clock::Time;
+use crate::collation::plain;
 use crate::db::{FromRow, ReadTx, Row, Tx, params};
 use crate::error::{Code, Error, Result};
-use crate::page::{Page, Paging};
+use crate::page::{Page, Paging, write_cursor};
+
+const SEARCHED_AT_ONCE: usize = 10_000;
 
 /// With the setting `audit.downloads`, so that a download needs no lookup of its own for it.
 pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch, t.unused, \
@@ -59,6 +62,23 @@ pub(crate) fn list(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<Tenant>> {
         params![paging.after::<String>()?.unwrap_or_default(), paging.rows_to_fetch()?],
     )?;
     paging.page(tenants, |tenant: &Tenant| tenant.name.clone())
+}
+
+/// Those with `text` in their names. The databases fold case differently, so the names are compared here.
+pub(crate) fn search(tx: &ReadTx<'_>, text: &str, paging: &Paging) -> Result<Page<Tenant>> {
+    let names: Vec<String> = tx.all(
+        "SELECT name FROM tenants WHERE name > ?1 AND NOT unused ORDER BY name LIMIT ?2",
+        params![paging.after::<String>()?.unwrap_or_default(), SEARCHED_AT_ONCE],
+    )?;
+    let (rest, wanted) = (names.get(SEARCHED_AT_ONCE - 1).map(write_cursor).transpose()?, plain(text));
+    let found: Vec<String> = names
+        .into_iter()
+        .filter(|name| plain(name).contains(&wanted))
+        .take(paging.rows_to_fetch()?)
+        .collect();
+    let sql = format!("SELECT {COLUMNS} FROM tenants t WHERE t.name IN rarray(?1) ORDER BY t.name");
+    let page = paging.page(tx.all(&sql, params![found[..]])?, |tenant: &Tenant| tenant.name.clone())?;
+    Ok(Page { next: page.next.or(rest), ..page })
 }
 
 /// The first step of every write that adds something, and what makes a new tenant real.

@@ -76,6 +76,7 @@ on_both!(
                 && text(&letter["reason"]).contains("injected"),
             "{letter}"
         );
+        assert_eq!([&letter["name"], &letter["holder"], &letter["field"]], ["bad", "records/job/42", "file"]);
         assert_eq!(d.run(&["status", "--json"]).json(3)["dead_letters"], 1);
         let metrics = server.with("").get("/metrics").text();
         assert!(
@@ -92,6 +93,21 @@ on_both!(
         server.post(&format!("/v1/admin/dead-letters/{bad}/retry"), json!({})).is(202);
         assert_eq!(server.cleanup()["retired"], 1);
         assert_eq!(d.run(&["status", "--json"]).json(0)["needs_review"], false);
+    }
+
+    fn a_dead_letter_of_an_erased_tenant_names_nothing(d: Deployment) {
+        let server = d.serve();
+        server.set("cleanup.max_attempts", 1);
+        d.arm("store.relocate", &format!("fail {}", deleted_file(&server, "secret")));
+        assert_eq!(server.cleanup()["dead_letters"], 1);
+        d.disarm("store.relocate");
+        server.delete(T).is(202);
+        let letters = server.get("/v1/admin/dead-letters").is(200).text();
+        assert!(
+            letters.contains("acme") && !letters.contains("secret") && !letters.contains("job"),
+            "{letters}"
+        );
+        server.cleanup();
     }
 
     fn an_outage_of_the_store_pauses_the_queue(d: Deployment) {

@@ -52,6 +52,39 @@ fn the_first_start_prints_a_curl_line_that_works() {
 }
 
 #[test]
+fn a_restart_prints_a_new_link_until_one_is_used_or_a_day_has_passed() {
+    let restart = |d: &Deployment, uses_link: bool| {
+        let mut server = first_start(d);
+        let mut output = std::mem::replace(&mut server.output, Box::new(std::iter::empty()));
+        if uses_link {
+            let code = output.find_map(|line| Some(line.split_once("#signin=")?.1.to_owned()));
+            server.with("").post("/sign-in", json!({"code": code})).is(200);
+        }
+        server.stop();
+        output.any(|line| line.contains("#signin="))
+    };
+    let (used, forgotten) = (Deployment::local(), Deployment::local());
+    assert!(restart(&used, false) && restart(&forgotten, false));
+    restart(&used, true);
+    let yesterday = std::time::SystemTime::now() - std::time::Duration::from_secs(DAY);
+    fs::File::open(forgotten.path("attache-data/sign-in.unused")).unwrap().set_modified(yesterday).unwrap();
+    assert!(!restart(&used, false) && !restart(&forgotten, false));
+}
+
+#[test]
+fn the_status_gives_the_options_that_lead_a_command_to_its_deployment() {
+    let d = Deployment::local();
+    fs::write(d.path("attache.toml"), "database = 'sqlite://rows.db'").unwrap();
+    let mut serve =
+        d.command(&["serve", "--data", "Jo's data", "--store", "bytes", "--config", "attache.toml"]);
+    let server = d.start(serve.current_dir(d.path(""))).unwrap().unaudited();
+    server.attach(R, "f", "a", "a");
+    let options = text(&server.status()["command_options"]);
+    let output = shell(&d, &format!("cd /; '{}' verify {options}", env!("CARGO_BIN_EXE_attache")));
+    assert!(output.contains("Verified 1 file"), "{output}");
+}
+
+#[test]
 fn the_commands_of_the_readme_work() {
     let d = Deployment::local();
     let server = first_start(&d);

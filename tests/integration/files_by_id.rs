@@ -30,6 +30,20 @@ on_both! {
         server.with("").get(&link).is(404);
     }
 
+    fn a_holders_files_are_listed_by_their_last_change(d: Deployment) {
+        let server = d.serve();
+        let [first, ..] = ["a", "b", "c"].map(|name| server.attach(R, "f", name, name));
+        d.advance(1);
+        server.delete(&format!("{R}/files/{first}")).is(204);
+        let list = format!("{T}/files?holder=records/job/42");
+        assert_eq!(each(&server.get(&list).json(200)["items"], "name"), ["a", "b", "c"]);
+        let page = server.get(&format!("{list}&order=changed&limit=2")).json(200);
+        assert_eq!(each(&page["items"], "name"), ["a", "c"]);
+        let rest = server.get(&format!("{list}&order=changed&cursor={}", text(&page["next"]))).json(200);
+        assert_eq!(each(&rest["items"], "name"), ["b"]);
+        server.get(&format!("{T}/files?order=changed")).says(400, "malformed", "holder");
+    }
+
     fn a_link_sleeps_in_the_bin_and_ends_on_a_replace(d: Deployment) {
         let server = d.serve();
         let folder = server.folder("", "x");

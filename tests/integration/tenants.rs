@@ -3,6 +3,46 @@ use crate::support::*;
 const OTHER: &str = "/v1/tenants/other/records/job/42";
 
 on_both!(
+    fn tenants_are_found_by_a_part_of_their_names(d: Deployment) {
+        let server = d.serve();
+        for name in ["acme", "Müller & Co", "muller", "100%"] {
+            server.key_for(&format!("/v1/tenants/{}", encode(name)));
+        }
+        let search = |query: &str| server.get(&format!("/v1/tenants?{query}")).json(200);
+        assert_eq!(each(&search("q=%25")["items"], "name"), ["100%"]);
+        assert_eq!(search("q=nobody"), json!({"items": [], "next": null}));
+        let first = search("q=ULL&limit=1");
+        let second = search(&format!("q=ULL&limit=1&cursor={}", text(&first["next"])));
+        assert_eq!([&first["items"][0]["name"], &second["items"][0]["name"]], ["Müller & Co", "muller"]);
+        assert_eq!(second["next"], Value::Null);
+
+        let id = if d.postgres.is_some() { "gen_random_uuid()" } else { "randomblob(16)" };
+        d.sql(&format!(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10000)
+             INSERT INTO tenants (id, name, created_at) SELECT {id}, 'b' || n, 0 FROM numbers"
+        ));
+        let first = search("q=muller");
+        assert_eq!(each(&first["items"], "name"), ["Müller & Co"]);
+        assert_eq!(
+            each(&search(&format!("q=muller&cursor={}", text(&first["next"])))["items"], "name"),
+            ["muller"]
+        );
+    }
+
+    fn a_rehearsal_names_the_tenants_that_a_quota_would_stop(d: Deployment) {
+        let server = d.serve();
+        server.attach(R, "file", "a", "12345");
+        server.attach(OTHER, "file", "a", "1234567");
+        let over = |owner: &str, quota: u64| {
+            server.patch(&format!("{owner}/settings?dry_run=true"), json!({"quota.bytes": quota})).json(200)["over_quota"].clone()
+        };
+        assert_eq!(over(T, 4), json!([{"tenant": "acme", "bytes": 5}]));
+        assert_eq!([over(T, 5), over("/v1", 0)], [json!([]), json!([])]);
+        assert_eq!(each(&over("/v1", 4), "tenant"), ["other", "acme"]);
+        server.patch(&format!("{T}/settings"), json!({"quota.bytes": 100})).is(200);
+        assert_eq!(each(&over("/v1", 4), "tenant"), ["other"]);
+    }
+
     fn nothing_of_an_erased_tenant_is_left(d: Deployment) {
         let server = d.serve();
         let kept = server.attach(OTHER, "file", "kept.txt", "kept");

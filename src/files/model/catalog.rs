@@ -10,7 +10,7 @@ use super::state::{Event, State, parse_history};
 use crate::access::BackEnd;
 use crate::clock::Time;
 use crate::db::{ReadTx, ToValue, params};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::metadata::MetadataFilter;
 use crate::page::{Page, Paging};
 
@@ -26,6 +26,14 @@ pub(crate) struct FileDetail {
     history: Vec<Event>,
 }
 
+#[derive(Debug, Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    #[default]
+    Oldest,
+    Changed,
+}
+
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Filter {
@@ -36,6 +44,10 @@ pub(crate) struct Filter {
     holder: Option<String>,
     /// Only the files that this legal hold keeps, deleted ones too.
     hold: Option<String>,
+    /// `changed` starts with the file whose state changed last. It needs `holder`.
+    #[serde(default)]
+    #[param(inline)]
+    order: Order,
     #[serde(skip)]
     #[param(ignore)]
     pub metadata: MetadataFilter,
@@ -75,26 +87,45 @@ pub(in crate::files) fn rows(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<Detailed>> {
-    let Filter { state, uploader, holder, hold, metadata } = filter;
+    let Filter { state, uploader, holder, hold, order, metadata } = filter;
     let holder =
         holder.clone().or(hold.as_ref().map(|name| only_holder(tx, caller, name)).transpose()?.flatten());
     // Two spellings, so that the one with a holder can use its index.
     let by_holder = if holder.is_some() { "f.holder = ?7" } else { "CAST(?7 AS text) IS NULL" };
+    let (past_cursor, sorted, (changed_at, after)) = match order {
+        Order::Oldest => (
+            "CAST(?9 AS bigint) IS NULL AND f.id > ?3",
+            "f.id",
+            (None, paging.after::<Uuid>()?.unwrap_or_default()),
+        ),
+        // No index has this order, so it is kept to one holder's files.
+        Order::Changed if holder.is_none() => {
+            return Err(Code::Malformed.because("`order=changed` needs `holder`.").at("order"));
+        }
+        Order::Changed => (
+            "(f.changed_at, f.id) < (?9, ?3)",
+            "f.changed_at DESC, f.id DESC",
+            paging.after()?.unwrap_or((Some(i64::MAX), Uuid::nil())),
+        ),
+    };
     let terms: String =
-        (9..).zip(&metadata.0).map(|(slot, _)| format!(" AND f.terms LIKE ?{slot}")).collect();
+        (10..).zip(&metadata.0).map(|(slot, _)| format!(" AND f.terms LIKE ?{slot}")).collect();
     let sql = format!(
         "SELECT {COLUMNS}, f.history, f.version_of FROM files f
-         WHERE f.tenant_id = ?2 AND f.id > ?3 AND {by_holder}{terms} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
+         WHERE f.tenant_id = ?2 AND {past_cursor} AND {by_holder}{terms} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
          AND (CAST(?8 AS text) IS NULL OR COALESCE(f.verdict, '') <> 'delete' AND EXISTS (SELECT 1 FROM holds h WHERE h.name = ?8 AND {}))
-         ORDER BY f.id LIMIT ?4",
+         ORDER BY {sorted} LIMIT ?4",
         covers_file()
     );
-    let after = paging.after::<Uuid>()?.unwrap_or_default();
     let (tenant, limit) = (caller.tenant(), paging.rows_to_fetch()?);
-    let mut values = params![tx.now, tenant, after, limit, state, uploader, holder, hold].to_vec();
+    let mut values =
+        params![tx.now, tenant, after, limit, state, uploader, holder, hold, changed_at].to_vec();
     values.extend(metadata.0.iter().map(ToValue::to_value));
     let rows = tx.all(&sql, &values)?;
-    paging.page(rows, |(file, ..): &Detailed| file.id)
+    match order {
+        Order::Oldest => paging.page(rows, |(file, ..): &Detailed| file.id),
+        Order::Changed => paging.page(rows, |(file, ..): &Detailed| (file.changed_at.0, file.id)),
+    }
 }
 
 /// The holder of all of a hold's files, if they have one in common.
@@ -118,6 +149,11 @@ pub(crate) fn get(tx: &ReadTx<'_>, caller: &BackEnd, id: Uuid) -> Result<FileDet
 pub(crate) struct DeadLetter {
     file: Uuid,
     tenant: String,
+    /// Null once the file is erased or has expired.
+    name: Option<String>,
+    /// Who held it last, such as `records/job/42`. Null for an upload, and while its tenant is being erased.
+    holder: Option<String>,
+    field: Option<String>,
     failed_at: Time,
     /// Why the last attempt failed.
     reason: String,
@@ -125,15 +161,16 @@ pub(crate) struct DeadLetter {
 
 pub(crate) fn dead_letters(tx: &ReadTx<'_>, paging: &Paging) -> Result<Page<DeadLetter>> {
     let rows = tx.all(
-        "SELECT f.id, t.name, f.changed_at, COALESCE(f.failure, '') FROM files f JOIN tenants t ON t.id = f.tenant_id
+        "SELECT f.id, t.name, f.changed_at, COALESCE(f.failure, ''),
+                CASE WHEN t.erasing_since IS NULL AND NOT f.doomed THEN NULLIF(f.name, '') END,
+                CASE WHEN t.erasing_since IS NULL THEN f.holder END,
+                CASE WHEN t.erasing_since IS NULL THEN f.field END
+         FROM files f JOIN tenants t ON t.id = f.tenant_id
          WHERE f.state = 'failed' AND f.due_at IS NOT NULL AND f.id > ?1 ORDER BY f.id LIMIT ?2",
         params![paging.after::<Uuid>()?.unwrap_or_default(), paging.rows_to_fetch()?],
     )?;
-    let letters = rows.into_iter().map(|(file, tenant, failed_at, reason)| DeadLetter {
-        file,
-        tenant,
-        failed_at,
-        reason,
+    let letters = rows.into_iter().map(|((file, tenant, failed_at, reason), (name, holder, field))| {
+        DeadLetter { file, tenant, name, holder, field, failed_at, reason }
     });
     paging.page(letters.collect(), |letter| letter.file)
 }

@@ -4,9 +4,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::settings::QUOTA_BYTES;
 use super::state::State;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Error, Result};
+use crate::settings::{Group, Settings};
 
 /// The files that are attached, binned, staged or prepared.
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
@@ -53,6 +55,26 @@ pub(in crate::files) fn over_quota(quota: u64) -> Error {
     Code::QuotaExceeded.because(format!(
         "This would take the tenant past its quota of {quota} bytes. Delete files, empty the bin or raise `quota.bytes`."
     ))
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct OverQuota {
+    tenant: String,
+    /// What it stores.
+    bytes: u64,
+}
+
+/// The ten largest tenants that would be past their quota if `owner`, a tenant or the deployment, had `settings`.
+pub(crate) fn past_quota(tx: &ReadTx<'_>, owner: Uuid, settings: &Settings) -> Result<Vec<OverQuota>> {
+    let group = Group::following(tx, owner, settings, &QUOTA_BYTES)?;
+    let sql = format!(
+        "SELECT t.name, CAST(SUM(u.bytes) AS bigint) FROM usage u JOIN tenants t ON t.id = u.tenant_id
+         WHERE t.id {} rarray(?1) AND t.erasing_since IS NULL
+         GROUP BY t.name HAVING CAST(SUM(u.bytes) AS bigint) > ?2 ORDER BY 2 DESC LIMIT 10",
+        group.operator()
+    );
+    let rows = tx.all(&sql, params![group.tenants, settings.limit(&QUOTA_BYTES)])?;
+    Ok(rows.into_iter().map(|(tenant, bytes)| OverQuota { tenant, bytes }).collect())
 }
 
 /// For rows that came from a backup.

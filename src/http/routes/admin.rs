@@ -1,5 +1,5 @@
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::prelude::*;
 use crate::access::Admin;
@@ -22,10 +22,19 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(resume_webhooks))
 }
 
+#[derive(Serialize, ToSchema)]
+struct ServerStatus {
+    #[serde(flatten)]
+    status: Status,
+    /// What leads a command such as `attache verify` to this deployment, on the server that answers.
+    command_options: String,
+}
+
 /// Read the deployment's status
-#[utoipa::path(get, path = "/v1/admin/status", tag = "Operations", responses((status = 200, description = "The status.", body = Status)))]
-async fn get_status(app: State<App>, _: Admin) -> Result<Json<Status>> {
-    app.db.snapshot(status::of_deployment).await.map(Json)
+#[utoipa::path(get, path = "/v1/admin/status", tag = "Operations", responses((status = 200, description = "The status.", body = ServerStatus)))]
+async fn get_status(app: State<App>, _: Admin) -> Result<Json<ServerStatus>> {
+    let status = app.db.snapshot(status::of_deployment).await?;
+    Ok(Json(ServerStatus { status, command_options: app.config.command_options() }))
 }
 
 /// Run a round of cleanup now

@@ -17,7 +17,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// List the tenant's files in any state
 #[utoipa::path(get, path = "/v1/tenants/{tenant}/files", tag = "Files", params(Filter, ByMetadata, Paging),
-    responses((status = 200, description = "The files, oldest first.", body = Page<FileDetail>)))]
+    responses((status = 200, description = "The files, by default oldest first.", body = Page<FileDetail>)))]
 async fn list_files(
     app: State<App>,
     caller: BackEnd,

@@ -8,12 +8,14 @@ use crate::access::{Admin, BackEnd};
 
 use crate::areas::{WouldGo, forecast};
 use crate::db::ReadTx;
+use crate::files::usage::{self, OverQuota};
 use crate::settings::{DEPLOYMENT, SettingView, Settings};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Rehearsal {
-    /// Change nothing, and say in `would_go` what the next daily purge would take with these values.
+    /// Change nothing, and say what these values would do: in `would_go` what the next daily purge would
+    /// take, and in `over_quota` who could add no more.
     #[serde(default)]
     dry_run: bool,
 }
@@ -23,6 +25,9 @@ struct Changed {
     items: Vec<SettingView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     would_go: Option<WouldGo>,
+    /// The largest ten of the tenants that store more than the quota would allow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    over_quota: Option<Vec<OverQuota>>,
 }
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -87,7 +92,11 @@ async fn change(
 ) -> Result<Json<Changed>> {
     if !dry_run {
         app.change_settings(admin, tenant, changes).await?;
-        return Ok(Json(Changed { items: render(app, tenant).await?.0.items, would_go: None }));
+        return Ok(Json(Changed {
+            items: render(app, tenant).await?.0.items,
+            would_go: None,
+            over_quota: None,
+        }));
     }
     let registry = app.settings.clone();
     let rehearse = move |tx: &ReadTx<'_>| {
@@ -95,6 +104,7 @@ async fn change(
         Ok(Changed {
             items: registry.render(&settings, tenant),
             would_go: Some(forecast(tx, tenant, &settings)?),
+            over_quota: Some(usage::past_quota(tx, tenant, &settings)?),
         })
     };
     app.db.snapshot(rehearse).await.map(Json)

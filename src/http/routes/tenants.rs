@@ -1,3 +1,6 @@
+use serde::Deserialize;
+use utoipa::IntoParams;
+
 use super::prelude::*;
 use crate::access::{Admin, Principal};
 use crate::db::ReadTx;
@@ -9,18 +12,28 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_tenants)).routes(routes!(get_tenant, erase_tenant))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    /// Only those with this in their names, whatever the case and the accents. A page looks at 10,000
+    /// names, so it can be empty although another follows.
+    q: Option<String>,
+}
+
 /// List tenants
-#[utoipa::path(get, path = "/v1/tenants", tag = "Tenants", params(Paging),
+#[utoipa::path(get, path = "/v1/tenants", tag = "Tenants", params(Search, Paging),
     responses((status = 200, description = "The tenants.", body = Page<TenantStatus>)))]
 async fn list_tenants(
     app: State<App>,
     _: Admin,
+    Query(Search { q }): Query<Search>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TenantStatus>>> {
-    app.db
-        .read(move |tx| tenants::list(tx, &paging)?.try_map(|tenant| status::of_tenant(tx, tenant)))
-        .await
-        .map(Json)
+    let list = move |tx: &ReadTx<'_>| {
+        let found = q.map_or_else(|| tenants::list(tx, &paging), |text| tenants::search(tx, &text, &paging));
+        found?.try_map(|tenant| status::of_tenant(tx, tenant))
+    };
+    app.db.read(list).await.map(Json)
 }
 
 /// Read a tenant's usage and quota
