@@ -35,6 +35,8 @@ on_both!(
         assert_eq!(members(&d, one), server.tree()[..4]);
         let selection = server.get(&format!("{A}/archive?entry={inner}&entry={outer}&entry={inner}"));
         assert_eq!(members(&d, selection), ["a.txt=inner", "A (2).txt=outer"]);
+        let with_its_folder = server.get(&format!("{A}/archive?entry={inner}&entry={folder}"));
+        assert_eq!(members(&d, with_its_folder), server.tree()[..4]);
     }
 
     fn a_records_names_are_made_distinct_and_short_enough(d: Deployment) {

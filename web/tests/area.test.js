@@ -87,7 +87,7 @@ test("the bin says where things were and where they land, and purges", async () 
   await openArea();
   await button("Bin").click();
   await see("Home / Old / Deep");
-  await see("In 12 days");
+  await see("12 days left");
   await assertUsable("bin");
   await button("Old").click();
   await untilRowsAre(["Deep", "other.txt"]);

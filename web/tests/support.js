@@ -90,7 +90,7 @@ const IN_FIREFOX = process.env.TEST_BROWSER === "firefox";
 export const CHROMIUM_ONLY = { skip: IN_FIREFOX };
 
 export function launchBrowser() {
-  // This channel drives a stock Firefox, through WebDriver BiDi.
+  // This channel drives a stock Firefox, through WebDriver BiDi. Playwright 1.65 asks more than the ESR has.
   if (IN_FIREFOX) return firefox.launch({ channel: "moz-firefox", executablePath: "/usr/bin/firefox-esr" });
   const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
   return chromium.launch({ executablePath, args: ["--no-sandbox"] });

@@ -1,3 +1,4 @@
+import { outermost } from "./bulk.js";
 import { moveDialog } from "./move-dialog.js";
 import { shareDialog } from "./share-dialog.js";
 import { versionsDialog } from "./versions-dialog.js";
@@ -36,7 +37,9 @@ export function offersIn(area, list, trail) {
   const asWhole = () => list.refresh().then(() => (trail && list.isAllSelected ? { folder } : null));
   /** @param {string | null} to */
   const move = (to) => void actions.move(entries, to);
-  const chooseFolder = () => moveDialog(area.element, area.client, { entries, from: trail ?? [], move });
+  const chooseFolder = () => {
+    moveDialog(area.element, area.client, { entries: outermost(entries), from: trail ?? [], move });
+  };
   const versioned = !access.isVisit && one && one.file !== null && one;
   return [
     ["download", "download", () => actions.download(entries, asWhole)],

@@ -35,7 +35,7 @@ export const areaStyles = css`
   .fold, .between, .long > .unfold { display: contents; }
   .unfold, .long > .between, .fold.open > .unfold { display: none; }
   .fold.open > .between { display: contents; }
-  .crumbs:has(.open) { flex-wrap: wrap; max-height: 144px; overflow-y: auto; }
+  .crumbs:has(.open) { flex-wrap: wrap; max-height: 216px; overflow-y: auto; }
   .whereabouts { padding: 8px 16px; border-top: var(--line); font-size: 0.9em; overflow-wrap: anywhere; }
   .whereabouts:empty { display: none; }
   .path { display: block; overflow: hidden; direction: rtl; text-align: left; text-overflow: ellipsis; }

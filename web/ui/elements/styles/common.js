@@ -87,9 +87,8 @@ export const commonStyles = css`
 
   .uploads { background: var(--raised); padding: 4px 8px 6px 16px; }
   .uploads .summary { display: flex; align-items: center; min-height: 36px; }
-  .uploads .summary:has(> :empty):not(:has(.button:not([hidden]))) { min-height: 4px; }
   .uploads .asking { flex-wrap: wrap; gap: 6px; padding-block: 4px; }
-  .uploads .asking strong { min-width: 12em; }
+  .uploads .asking strong { min-width: min(16em, 100%); }
   .uploads .summary strong { flex: 1; font-weight: 600; }
   .uploads ul { max-height: 144px; overflow-y: auto; }
   .uploads li { display: flex; align-items: center; gap: 4px; padding: 3px 2px 3px 0; }

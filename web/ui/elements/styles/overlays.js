@@ -27,7 +27,7 @@ export const overlayStyles = css`
   .rows li:has(input) { align-items: start; }
   .rows li > div { display: grid; flex: 1; gap: 2px; min-width: 0; }
   .rows small { color: var(--muted); overflow-wrap: anywhere; }
-  .pairs { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); align-items: end; gap: 12px; }
+  .pairs { display: grid; grid-template-columns: repeat(auto-fit, minmax(11em, 1fr)); gap: 12px; }
 
   .preview[open] {
     display: flex; flex-direction: column; width: min(1040px, 100vw - 24px);

@@ -87,6 +87,7 @@ class QueueView {
   #queue;
   #onLeave;
   #buttons;
+  #heading;
   #asking;
 
   /**
@@ -105,10 +106,10 @@ class QueueView {
       keepBoth: button("", () => queue.settleClashes("keep_both")),
     };
     const { retryAll, cancelAll, skip, replace, keepBoth } = this.#buttons;
-    const summary = h("div", { class: "summary" }, this.#summary, retryAll, cancelAll);
+    this.#heading = h("div", { class: "summary" }, this.#summary, retryAll, cancelAll);
     this.#asking = h("div", { class: "summary asking" }, this.#question, skip, replace, keepBoth);
     this.element = h("div", { class: "uploads", tabindex: -1 });
-    this.element.append(summary, this.#note, this.#asking, this.#list);
+    this.element.append(this.#heading, this.#note, this.#asking, this.#list);
   }
 
   /** @param {Job} job */
@@ -143,6 +144,7 @@ class QueueView {
     ];
     this.#summary.textContent = parts.filter(Boolean).join(" · ");
     this.#question.textContent = clashing.length > 0 ? t("clashes", { count: clashing.length }) : "";
+    this.#heading.hidden = isOwn && clashing.length === this.#queue.size;
     this.#asking.hidden = !isOwn || clashing.length === 0;
     for (const [key, { firstElementChild: label }] of Object.entries(this.#buttons)) {
       if (label) label.textContent = t(/** @type {import("../words.js").Key} */ (key));
