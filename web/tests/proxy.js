@@ -19,11 +19,14 @@ export const faults = {
   refuse: (status, headers) => (_, response) => response.writeHead(status, headers).end("<h1>Sorry</h1>"),
 };
 
-export async function startProxy(target) {
+/** With a `prefix`, it serves only what is under that path, and takes it off. */
+export async function startProxy(target, prefix = "") {
   const planned = [];
   const seen = [];
   const listener = createServer(async (request, response) => {
-    const { method, url, headers } = request;
+    if (!request.url.startsWith(`${prefix}/`)) return response.writeHead(404).end();
+    const { method, headers } = request;
+    const url = request.url.slice(prefix.length);
     const line = `${method} ${url}`;
     seen.push({ line, headers });
     const pass = async () => {
@@ -43,7 +46,9 @@ export async function startProxy(target) {
   });
   await once(listener.listen(0, "127.0.0.1"), "listening");
   return {
-    url: `http://127.0.0.1:${listener.address().port}`,
+    url: `http://127.0.0.1:${listener.address().port}${prefix}`,
+    /** For a server that has to know the proxy's address before it starts. */
+    leadTo: (url) => (target = url),
     planned,
     seen,
     /** Spoils the next requests that match, one for each fault. Null lets one pass. */

@@ -1,14 +1,15 @@
 // Files and Bin: one <attache-area>.
 import { h } from "../shared/dom.js";
-import { nameForm, switcher } from "./names.js";
+import { searchAmong, switcher } from "./chooser.js";
+import { nameForm } from "./names.js";
 import { blank, heading, words } from "./parts.js";
 import { go } from "./route.js";
-import { adminKey, session, tenantPath } from "./session.js";
+import { adminKey, gather, session, tenantPath } from "./session.js";
 
 /** @import { AreaElement } from "../elements/area/element.js" */
 /** @import { Route } from "./route.js" */
 
-/** Each area keeps its folder and its uploads while the user is away. @type {Map<string, AreaElement>} */
+/** Each area keeps its uploads while the user is away. @type {Map<string, AreaElement>} */
 const visited = new Map();
 
 session.addEventListener("change", () => {
@@ -16,27 +17,25 @@ session.addEventListener("change", () => {
   visited.clear();
 });
 
-/**
- * @param {string} tenant
- * @param {string} area
- * @param {string} view
- */
-function areaElement(tenant, area, view) {
+/** @param {Route & {tenant: string, area: string}} route */
+function areaElement({ screen, tenant, area, folder }) {
   const path = tenantPath(tenant, "areas", area);
-  const element = visited.get(path) ?? /** @type {AreaElement} */ (h("attache-area", { tenant, area }));
+  const known = visited.get(path);
+  const element = known ?? /** @type {AreaElement} */ (h("attache-area", { tenant, area }));
   visited.set(path, element);
   element.token = adminKey();
-  if (element.getAttribute("view") === view) element.refresh();
-  else element.setAttribute("view", view);
+  element.setAttribute("view", screen);
+  if (folder) element.setAttribute("folder", folder);
+  else element.removeAttribute("folder");
+  known?.refresh();
   return element;
 }
 
 /**
  * @param {Route & {tenant: string}} route
- * @param {AbortSignal} signal
- * @param {(route: Route) => void} onMove for when the element itself goes from Files to Bin, or back
+ * @param {import("./screens.js").Visit} visit
  */
-export function filesScreen({ screen, tenant, area }, signal, onMove) {
+export function filesScreen({ screen, tenant, area, folder }, { onMove }) {
   /** @param {string} name */
   const onChoose = (name) => go({ screen, tenant, area: name });
   if (!area) {
@@ -44,17 +43,13 @@ export function filesScreen({ screen, tenant, area }, signal, onMove) {
     const form = nameForm({ label: "Area", value: "documents", action: "Continue", primary: true }, onChoose);
     return [heading(words(screen)), blank("folder", "No areas yet", text, form)];
   }
-  const element = areaElement(tenant, area, screen);
-  const areas = switcher({ noun: "Area", current: area, listPath: tenantPath(tenant, "areas"), onChoose });
-  const top = heading(words(screen), areas);
-  const observer = new MutationObserver(() => {
-    const view = element.getAttribute("view");
-    if (!view || view === screen) return;
-    screen = view;
+  const startSearch = () => searchAmong(gather(tenantPath(tenant, "areas")));
+  const top = heading(words(screen), switcher({ noun: "Area", current: area, startSearch, onChoose }));
+  /** @param {CustomEvent<{view: string, folder: string | null}>} event */
+  const onnavigate = ({ detail }) => {
+    screen = detail.view;
     top.querySelector("h1")?.replaceChildren(words(screen));
-    onMove({ screen, tenant, area });
-  });
-  observer.observe(element, { attributeFilter: ["view"] });
-  signal.addEventListener("abort", () => observer.disconnect());
-  return [top, h("div", { class: "area" }, element)];
+    onMove({ screen, tenant, area, folder: detail.folder ?? undefined });
+  };
+  return [top, h("div", { class: "area", onnavigate }, areaElement({ screen, tenant, area, folder }))];
 }

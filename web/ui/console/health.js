@@ -1,23 +1,14 @@
 // How the deployment is doing, kept up to date.
 import { fill, h } from "../shared/dom.js";
 import { count } from "../shared/format.js";
+import { alarmList } from "./alarms.js";
 import { deadLetters } from "./dead-letters.js";
 import { JOBS, jobCard } from "./jobs.js";
 import { lifecycle } from "./lifecycle.js";
-import { card, heading, prose, time } from "./parts.js";
-import { watchStatus } from "./status.js";
+import { card, chip, heading, prose } from "./parts.js";
+import { watchStatus, watchStore } from "./status.js";
 
 /** @import { Status } from "./status.js" */
-
-/** @param {Status["alarms"]} alarms */
-function alarmList(alarms) {
-  if (alarms.length === 0) return h("p", { class: "muted" }, "None. No job has found anything to review.");
-  const items = alarms.map(({ source, detail, raised_at }) => {
-    const origin = h("p", { class: "muted" }, "From ", source, " · since ", time(raised_at));
-    return h("li", null, h("div", null, h("p", null, prose(detail)), origin));
-  });
-  return h("ul", { class: "findings" }, items);
-}
 
 /** @param {Status["previews"]} previews */
 function converterList({ confined, converters }) {
@@ -29,11 +20,13 @@ function converterList({ confined, converters }) {
   return [...lines, !confined && h("p", null, warning)];
 }
 
-/** @param {Status} status */
-function verdict({ needs_review, replicas }) {
-  const [tone, text] = needs_review ? ["bad", "Needs review"] : ["good", "All is well"];
-  const servers = h("span", { class: "muted" }, count(replicas, "server"));
-  return [servers, h("span", { class: `chip ${tone}` }, text)];
+/**
+ * @param {Status} status
+ * @param {string | undefined} storeFault undefined until the store has been tried
+ */
+function verdict({ needs_review }, storeFault) {
+  if (needs_review || storeFault) return chip("Needs review", "bad");
+  return storeFault === undefined ? chip("Checking the store…") : chip("All is well", "good");
 }
 
 /** @param {AbortSignal} signal */
@@ -45,30 +38,46 @@ export async function healthScreen(signal) {
   const states = lifecycle();
   const letters = deadLetters();
   const jobs = Object.entries(JOBS).map(([name, job]) => jobCard(name, job));
+  /** @type {Status | string} */
+  let reading = "The server did not give its status.";
+  /** @type {string | undefined} */
+  let storeFault;
   let shown = "";
 
-  await watchStatus({ seconds: 3, signal }, (status, failure) => {
-    const warning = failure ? `These figures are not current. ${failure}` : "";
-    if (problem.textContent !== warning) fill(problem, warning);
-    summary.hidden = failure !== null;
-    if (!status || failure) return;
-    letters.show(status.dead_letters);
+  function draw() {
     // Drawing the same again would drop the user's text selection.
-    if (JSON.stringify(status) === shown) return;
-    shown = JSON.stringify(status);
-    fill(summary, verdict(status));
-    fill(alarms, alarmList(status.alarms));
-    fill(converters, converterList(status.previews));
-    states.show(status.files);
-    for (const job of jobs) job.show(status.jobs[job.name]);
+    const fingerprint = JSON.stringify(typeof reading === "string" ? reading : [reading, storeFault]);
+    if (fingerprint === shown) return;
+    shown = fingerprint;
+    if (typeof reading === "string") {
+      fill(problem, `These figures are not current. ${reading}`);
+      return fill(summary, chip("No answer", "bad"));
+    }
+    fill(problem);
+    const servers = h("span", { class: "muted" }, count(reading.replicas, "server"));
+    fill(summary, servers, verdict(reading, storeFault));
+    fill(alarms, alarmList(reading, storeFault));
+    fill(converters, converterList(reading.previews));
+    states.show(reading.files);
+    for (const job of jobs) job.show(reading.jobs[job.name]);
+  }
+
+  watchStore({ seconds: 3, signal }, (fault) => {
+    storeFault = fault;
+    draw();
   });
-  if (!shown) throw new Error("The server did not give its status.");
+  await watchStatus({ seconds: 3, signal }, (latest) => {
+    reading = latest;
+    if (typeof latest !== "string") letters.show(latest);
+    draw();
+  });
+  if (typeof reading === "string") throw new Error(reading);
 
   return [
     heading("Health", summary),
     problem,
+    h("div", { class: "columns even" }, card("Alarms", alarms), letters.element),
     card("Files by state", states.nodes),
-    h("div", { class: "columns" }, letters.element, card("Alarms", alarms)),
     h("div", { class: "jobs" }, jobs.map(({ element }) => element)),
     card("Previews", converters),
   ];

@@ -1,8 +1,9 @@
-// Every file that a holder has or had, with the states that it went through.
-import { fill, h } from "../shared/dom.js";
+// Every file that a record has or had, with the states that it went through.
+import { h } from "../shared/dom.js";
 import { bytes } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
-import { actionButton, table, time } from "./parts.js";
+import { PAGE_SIZE, pagedList } from "./list.js";
+import { table, time } from "./parts.js";
 import { page, tenantPath } from "./session.js";
 
 /**
@@ -15,29 +16,36 @@ import { page, tenantPath } from "./session.js";
  * @property {{at: string, state: string, actor: string, reason: string, detail?: string}[]} history
  */
 
+const DELETED = ["detached", "discarding", "retired", "failed"];
+
+/**
+ * An erased file has lost its name.
+ * @param {FileDetail} file
+ */
+function isRecoverable({ name, state, history }) {
+  return Boolean(name) && DELETED.includes(state) && history.some((step) => step.state === "attached");
+}
+
 /**
  * @param {string} tenant
  * @param {string} holder such as `records/job/42`
+ * @param {(file: FileDetail) => Promise<string | false>} bringBack
  */
-export function fileHistory(tenant, holder) {
-  const list = h("div");
-  const outcome = h("p", { role: "status" });
-  const more = actionButton({ text: "Show more", outcome }, () => load(true));
-  /** @type {string | undefined} */
-  let cursor;
-
-  async function load(onward = false) {
-    const query = { holder, cursor: onward ? cursor : undefined };
-    const { items, next } = await page(tenantPath(tenant, "files"), query);
-    const opened = new Set([...list.querySelectorAll("[open]")].map((details) => details.id));
-    const entries = items.map((file) => entry(file, opened.has(file.id)));
-    if (onward) list.append(...entries);
-    else fill(list, entries.length > 0 ? entries : h("p", { class: "muted" }, "It has never held a file."));
-    cursor = next ?? undefined;
-    more.hidden = !next;
+export function fileHistory(tenant, holder, bringBack) {
+  /** @param {FileDetail} file */
+  function row(file) {
+    const open = Boolean(document.getElementById(file.id)?.hasAttribute("open"));
+    const action = isRecoverable(file) && list.action("Bring back", file.name ?? "", () => bringBack(file));
+    return h("li", { class: "history" }, entry(file, open), action);
   }
-
-  return { element: h("div", { class: "history" }, list, more, outcome), load };
+  /** @type {ReturnType<typeof pagedList<FileDetail>>} */
+  const list = pagedList({
+    read: (cursor) =>
+      page(tenantPath(tenant, "files"), { holder, order: "changed", cursor, limit: PAGE_SIZE }),
+    row,
+    empty: "No file of this record is known.",
+  });
+  return list;
 }
 
 /**
@@ -54,8 +62,8 @@ function entry({ id, name, field, size, state, history }, open) {
       null,
       icon("right"),
       h("bdi", null, name || "Unnamed file"),
-      h("span", { class: "muted" }, [field, bytes(size)].filter(Boolean).join(" · ")),
       h("span", { class: "chip", "data-state": state }, state),
+      h("span", { class: "muted" }, [field, bytes(size)].filter(Boolean).join(" · ")),
     ),
     table(["When", "State", "Why", "By"], events),
     h("p", { class: "muted" }, "File id ", h("code", null, id)),

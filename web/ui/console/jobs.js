@@ -29,7 +29,7 @@ export function jobCard(name, { title, about }) {
   const outcome = h("p", { role: "status" });
   const run = actionButton({ text: "Run now", label: `Run now: ${title}`, outcome }, async () => {
     fill(outcome, "Running…");
-    await call("POST", `v1/admin/${name}`);
+    await call("POST", `v1/admin/${name}`, undefined, { endless: true });
     await refreshStatus();
     return "Finished.";
   });

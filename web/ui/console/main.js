@@ -1,21 +1,18 @@
 // Shows the screen that the address names, or the sign-in form.
-import "../../elements.js";
 import { AttacheError } from "../shared/server.js";
 import { fill, h } from "../shared/dom.js";
-import { filesScreen } from "./files.js";
-import { healthScreen } from "./health.js";
+import { closeDialogs } from "./dialogs.js";
+import { erasureProgress } from "./erasure.js";
+import { scopedTenant } from "./links.js";
 import { nameForm } from "./names.js";
-import { blank, explain, heading, words } from "./parts.js";
-import { recordsScreen } from "./records.js";
+import { blank, button, explain, heading, words } from "./parts.js";
 import { currentRoute, go, href, rewrite } from "./route.js";
-import { adminKey, page, redeem, session, tenantPath } from "./session.js";
-import { settingsScreen } from "./settings.js";
+import { SCREENS } from "./screens.js";
+import { adminKey, findTenant, page, redeem, session, tenantPath } from "./session.js";
 import { Shell } from "./shell.js";
 import { showSignIn } from "./sign-in.js";
 
 /** @import { Route } from "./route.js" */
-
-const SCREENS = ["files", "bin", "records", "settings", "health"];
 
 /** @type {Shell | null} */
 let shell = null;
@@ -23,8 +20,8 @@ let visit = new AbortController();
 
 /** @param {string} listPath */
 async function firstName(listPath) {
-  const { items } = await page(listPath, { limit: "1" });
-  return /** @type {string | undefined} */ (items[0]?.name);
+  const { items } = await page(listPath, { limit: "10" });
+  return /** @type {string | undefined} */ ((items.find(({ erasing }) => !erasing) ?? items[0])?.name);
 }
 
 /**
@@ -38,21 +35,27 @@ async function withDefaults(route) {
   return { ...route, tenant, area: await firstName(tenantPath(tenant, "areas")) };
 }
 
+/** @param {Route} reached */
+function onMove(reached) {
+  if (href(reached) !== location.hash) history.pushState(null, "", href(reached));
+  shell?.point(reached);
+}
+
 /**
  * @param {Route} route
  * @param {AbortSignal} signal ends when the user leaves the screen
- * @returns {Promise<Node[]>}
  */
 async function build(route, signal) {
-  const { screen, tenant } = route;
-  if (screen === "health") return healthScreen(signal);
-  if (screen === "settings") return settingsScreen(route);
-  if (!tenant) return welcome(screen);
-  if (screen === "records") return recordsScreen({ ...route, tenant });
-  return filesScreen({ ...route, tenant }, signal, (reached) => {
-    history.pushState(null, "", href(reached));
-    shell?.point(reached);
-  });
+  const { screen, tenant = "" } = route;
+  const { inTenant, build: draw } = SCREENS[screen];
+  if (inTenant === "always" && !tenant) return welcome(screen);
+  const isInTenant = inTenant === "always" || (inTenant === "by scope" && scopedTenant(route));
+  const known = isInTenant && (await findTenant(tenant));
+  signal.throwIfAborted();
+  if (known && known.erasing) return [heading(words(screen)), await erasureProgress(tenant, signal)];
+  const notice = `“${tenant}” is a new tenant. It begins with its first file, setting or key.`;
+  const content = await draw({ ...route, tenant }, { signal, onMove });
+  return [known === null && h("p", { class: "notice" }, notice), ...content];
 }
 
 /** @param {string} screen */
@@ -68,7 +71,7 @@ function welcome(screen) {
 async function showScreen(frame) {
   const { signal } = visit;
   let route = currentRoute();
-  if (!SCREENS.includes(route.screen)) route.screen = "files";
+  if (!Object.hasOwn(SCREENS, route.screen)) route.screen = "files";
   frame.point(route);
   fill(frame.content, h("p", { class: "loading", role: "status" }, "Loading…"));
   let nodes;
@@ -79,7 +82,7 @@ async function showScreen(frame) {
     frame.point(route);
     nodes = await build(route, signal);
   } catch (error) {
-    const again = h("button", { type: "button", onclick: () => show() }, "Try again");
+    const again = button("Try again", () => show());
     nodes = [heading(words(route.screen)), blank("alert", "This could not be loaded", explain(error), again)];
   }
   if (signal.aborted) return;
@@ -91,7 +94,7 @@ async function showScreen(frame) {
 function show(notice) {
   visit.abort();
   visit = new AbortController();
-  document.querySelector("dialog")?.close();
+  closeDialogs();
   if (adminKey()) return showScreen((shell ??= new Shell()));
   shell?.close();
   shell = null;

@@ -21,9 +21,31 @@ export function words(name) {
 /**
  * A message of the server's, which sets code between backticks.
  * @param {string} text
+ * @param {(code: string) => string} [complete]
  */
-export function prose(text) {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
+export function prose(text, complete = (code) => code) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", null, complete(part)) : part));
+}
+
+/** @param {unknown} error */
+export function failure(error) {
+  return h("span", { class: "error" }, prose(explain(error)));
+}
+
+/**
+ * @param {string} text
+ * @param {"good" | "bad"} [tone]
+ */
+export function chip(text, tone) {
+  return h("span", { class: tone ? `chip ${tone}` : "chip" }, text);
+}
+
+/**
+ * @param {string} text
+ * @param {() => unknown} onclick
+ */
+export function button(text, onclick) {
+  return h("button", { type: "button", onclick }, text);
 }
 
 /** @param {string} iso */
@@ -88,7 +110,8 @@ export function actionButton({ text, label, outcome }, run) {
     try {
       fill(outcome, (await run()) ?? null);
     } catch (error) {
-      fill(outcome, h("span", { class: "error" }, explain(error)));
+      fill(outcome, failure(error));
+      outcome.scrollIntoView({ block: "nearest" });
     }
     button.ariaDisabled = null;
   });

@@ -1,7 +1,10 @@
 // The address says what is shown, as in `#/records?tenant=acme&type=job`, so reload and Back work.
 
-/** @typedef {Partial<Record<"tenant" | "area" | "type" | "id" | "cursor" | "scope", string>>} Params */
-/** @typedef {Params & {screen: string}} Route */
+/**
+ * @typedef {"tenant" | "area" | "folder" | "type" | "id" | "scope"} Place
+ * @typedef {"cursor" | "q" | "holder" | "actor"} Filter
+ * @typedef {Partial<Record<Place | Filter, string>> & {screen: string}} Route
+ */
 
 /** @returns {Route} */
 export function currentRoute() {
@@ -17,7 +20,13 @@ export function href({ screen, ...params }) {
 
 /** @param {Route} route */
 export function go(route) {
-  location.hash = href(route);
+  if (location.hash === href(route)) showAgain();
+  else location.hash = href(route);
+}
+
+/** Reads the screen anew. */
+export function showAgain() {
+  window.dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 /**

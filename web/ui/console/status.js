@@ -1,13 +1,16 @@
-// The deployment's status, read once for both the banner and the Health screen.
+// How the deployment is doing. The status is read once for both the banner and the Health screen.
+import { AttacheError } from "../shared/server.js";
 import { explain } from "./parts.js";
-import { adminKey, call } from "./session.js";
+import { inOrder, poll } from "./polling.js";
+import { adminKey, call, readText } from "./session.js";
 
 /**
  * @typedef {{finished_at: string, report: Record<string, number | boolean>}} LastRun
  * @typedef {{program: string, found: boolean, needed_for: string, package: string}} Converter
  * @typedef {object} Status
  * @property {boolean} needs_review
- * @property {{source: string, detail: string, raised_at: string}[]} alarms
+ * @property {{source: string, detail: string, raised_at: string, clears: string}[]} alarms
+ * @property {string} command_options
  * @property {number} dead_letters
  * @property {Record<string, number>} files
  * @property {Record<string, LastRun | undefined>} jobs
@@ -16,40 +19,45 @@ import { adminKey, call } from "./session.js";
  */
 
 const readings = new EventTarget();
-/** @type {Status | null} */
-let latest = null;
-/** @type {string | null} */
-let failure = null;
-let asked = 0;
-let answered = 0;
 
-/** Reads the status and tells the watchers. A failure goes to them too. */
+const readStatus = inOrder({
+  read: () => call("GET", "v1/admin/status").catch(explain),
+  overdue: "The server is not answering.",
+  report: (detail) => readings.dispatchEvent(new CustomEvent("reading", { detail })),
+});
+
+/** Reads the status and tells the watchers. */
 export async function refreshStatus() {
-  if (!adminKey()) return;
-  const turn = ++asked;
-  const outcome = await call("GET", "v1/admin/status").then(
-    (status) => ({ status, failure: null }),
-    (error) => ({ status: latest, failure: explain(error) }),
-  );
-  if (turn < answered) return;
-  [answered, latest, failure] = [turn, outcome.status, outcome.failure];
-  readings.dispatchEvent(new Event("reading"));
+  if (adminKey()) await readStatus();
 }
 
 /**
- * Reads the status now, and then every few seconds while the tab is visible.
  * @param {{seconds: number, signal: AbortSignal}} options
- * @param {(status: Status | null, failure: string | null) => void} watcher
+ * @param {(reading: Status | string) => void} watcher gets the status, or why there is none
  */
-export async function watchStatus({ seconds, signal }, watcher) {
-  const refreshIfVisible = async () => document.hidden || refreshStatus();
-  const keepReading = async () => {
-    if (signal.aborted) return;
-    await refreshIfVisible();
-    setTimeout(keepReading, seconds * 1000);
-  };
-  readings.addEventListener("reading", () => watcher(latest, failure), { signal });
-  document.addEventListener("visibilitychange", refreshIfVisible, { signal });
-  await refreshStatus();
-  setTimeout(keepReading, seconds * 1000);
+export function watchStatus(options, watcher) {
+  /** @param {Event} event */
+  const listener = (event) => watcher(/** @type {CustomEvent} */ (event).detail);
+  readings.addEventListener("reading", listener, { signal: options.signal });
+  return poll(options, refreshStatus);
+}
+
+/** The status knows of a broken store only once a request has failed on it. This is such a request. */
+async function storeFault() {
+  try {
+    await readText("readyz", null);
+    return "";
+  } catch (error) {
+    // Such a refusal comes from a proxy that keeps this route to itself.
+    const isHidden = error instanceof AttacheError && error.status >= 400 && error.status < 500;
+    return isHidden ? "" : explain(error);
+  }
+}
+
+/**
+ * @param {{seconds: number, signal: AbortSignal}} options
+ * @param {(fault: string) => void} report gets no text if the store can be read
+ */
+export function watchStore(options, report) {
+  poll(options, inOrder({ read: storeFault, overdue: "The store is not answering.", report }));
 }

@@ -18,6 +18,7 @@ const PATHS = {
   grid: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
   health: "M3 12h4l3-7 4 14 3-7h4",
   history: "M4 12a8 8 0 1 0 2.4-5.7L4 9M4 4v5h5M12 8v4l3 2",
+  hold: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3M12 15v1",
   image: "M4 5h16v14H4zM4 16l5-5 5 5 2-2 4 4M15.5 9h.1",
   left: "M14 6l-6 6 6 6",
   link: "M9 15l6-6M11 6l1-1a4.9 4.9 0 0 1 7 7l-1 1M13 18l-1 1a4.9 4.9 0 0 1-7-7l1-1",
@@ -32,10 +33,12 @@ const PATHS = {
   search: "M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
   settings: "M4 7h16M4 17h16M9 4v6M15 14v6",
   share: "M12 14V3M8 7l4-4 4 4M8 10H5v11h14V10h-3",
+  tenants: "M4 20V5h10v15M14 10h6v10M2 20h20M8 9h2M8 13h2M17 14h.1",
   text: `${SHEET}M9 13h7M9 17h5`,
   up: "M12 19V5M7 10l5-5 5 5",
   upload: "M12 15V4M8 8l4-4 4 4M4 16v4h16v-4",
   video: "M4 5h16v14H4zM10 9l5 3-5 3z",
+  webhook: "M21 3L3 10l7 4 4 7zM21 3L10 14",
 };
 
 /** @typedef {keyof typeof PATHS} IconName */
