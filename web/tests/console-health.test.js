@@ -5,15 +5,13 @@ import { rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, bucket, button, gone, heading, holdBack, link, onEachDeployment, open, page,
-  see, server, useClock,
+  assertAccessible, attach, bucket, button, gone, heading, holdBack, link, lookAgain, onEachDeployment,
+  open, page, see, server, useClock,
 } from "./console.js";
 import { binary } from "./support.js";
 
 const alarms = () => page.locator(".card", { has: heading("Alarms") });
 const allIsWell = () => page.getByText("All is well").isVisible();
-/** Coming back to the tab reads at once, which spares the wait for the next reading. */
-const lookAgain = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
 
 /** What a program prints, whatever its exit status. */
 function run(program, args, options) {

@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, button, confirm, dialog, gone, home, input, link, names, onEachDeployment,
-  open, page, see, server, titles,
+  assertAccessible, attach, button, confirm, dialog, gone, home, input, link, names, onEachDeployment, open,
+  page, see, server, sql, titles,
 } from "./console.js";
 
 /** A webhook's handler, which answers with its `status`. */
@@ -23,7 +23,7 @@ async function startHandler(t) {
   return handler;
 }
 
-onEachDeployment(() => {
+onEachDeployment(({ isLocal }) => {
   test("a share is made, opened, changed and ended", async () => {
     const tenant = "v1/tenants/sharing";
     const folder = await server.call("POST", `${tenant}/areas/p1/folders`, { name: "Plans" });
@@ -176,5 +176,18 @@ onEachDeployment(() => {
     await confirm("Delete");
     await see("Deleted.");
     assert.deepEqual((await server.call("GET", "v1/tenants/hooked/webhooks")).items, []);
+  });
+
+  test("a webhook that a restore holds is resumed", { skip: isLocal }, async (t) => {
+    const { url } = await startHandler(t);
+    const { id } = await server.call("POST", "v1/webhooks", { url });
+    t.after(() => server.call("DELETE", `v1/webhooks/${id}`));
+    sql(server.database, "UPDATE attache.webhooks SET held = TRUE");
+    await open("webhooks");
+    assert.deepEqual(await titles(), [`${url}Held`]);
+    await button(`Resume: ${url}`).click();
+    await confirm("Resume");
+    await see("Resumed.");
+    assert.deepEqual(await titles(), [`${url}On`]);
   });
 });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, button, confirm, dialog, heading, holdBack, home, input, link, names,
+  assertAccessible, attach, button, confirm, dialog, heading, holdBack, home, input, link, lookAgain, names,
   onEachDeployment, open, page, see, server, signInWith, sql,
 } from "./console.js";
 
@@ -139,20 +139,46 @@ onEachDeployment(({ isLocal }) => {
     await assertAccessible();
   });
 
-  test("a tenant's key is made, shown once, and revoked", async () => {
+  test("a tenant's key is made, shown once and revoked, by keyboard alone", async () => {
+    const focused = (text) => page.locator(":focus", { hasText: text });
+    async function pressByKeyboard(text) {
+      for (let steps = 0; (await focused(text).count()) === 0; steps += 1) {
+        assert.ok(steps < 10, `Tab does not reach ${text}`);
+        await page.keyboard.press("Tab");
+      }
+      await page.keyboard.press("Enter");
+    }
     await open("tenants", { tenant: "keyed", scope: "tenant" });
-    await button("New key").click();
-    await input("Name").fill("billing");
-    await page.keyboard.press("Enter");
+    await pressByKeyboard("New key");
+    await page.keyboard.type("billing\n");
     const key = await input("Key").inputValue();
     const tryKey = () => fetch(`${home}/v1/tenants/keyed`, { headers: { authorization: `Bearer ${key}` } });
     assert.equal((await tryKey()).status, 200);
     await assertAccessible();
-    await confirm("Done");
-    await button("Revoke: billing").click();
-    await confirm("Revoke");
-    await see("Revoked.");
+    await page.keyboard.press("Escape");
+    await see("The key is made.");
+    await focused("New key").waitFor();
+    await page.keyboard.press("Shift+Tab");
+    await page.keyboard.press("Enter");
+    await pressByKeyboard("Revoke");
+    await focused("Revoked.").waitFor();
     assert.equal((await tryKey()).status, 401);
+  });
+
+  test("a shorter time in the bin warns of what would go", { skip: isLocal }, async () => {
+    const area = "v1/tenants/tidy/areas/p1";
+    const [{ id }] = (await server.call("POST", `${area}/documents?name=a.txt`, "12345")).items;
+    await server.call("DELETE", `${area}/entries/${id}`);
+    sql(server.database, `UPDATE attache.entries SET binned_at = 1 WHERE id = '${id}'`);
+    await open("settings", { tenant: "tidy", scope: "tenant" });
+    await input("Keep items in the bin").fill("0");
+    await save();
+    await input("Keep items in the bin").fill("7");
+    await page.keyboard.press("Enter");
+    await see("The next daily purge would remove 1 binned file (5 B).");
+    await confirm("Save anyway");
+    await see("Saved.");
+    assert.deepEqual(await overrides("v1/tenants/tidy/settings"), { "files.bin_retention_days": 7 });
   });
 
   test("a tenant is erased by typing its name, and then shows as being erased", async () => {
@@ -177,6 +203,8 @@ onEachDeployment(({ isLocal }) => {
       await heading("“leaving” is being erased").waitFor();
     }
     await server.call("POST", "v1/admin/cleanup");
+    await lookAgain();
+    await see("Nothing of it is left");
     await open("files", { tenant: "leaving" });
     await see("“leaving” is a new tenant");
   });

@@ -109,6 +109,8 @@ export const see = (text) => page.getByText(text).filter({ visible: true }).firs
 export const gone = (text) => page.getByText(text).first().waitFor({ state: "detached" });
 export const names = async (path) => (await server.call("GET", path)).items.map(({ name }) => name);
 export const titles = () => page.locator(".rows .title").allTextContents();
+/** Coming back to the tab reads at once, which spares the wait for the next reading. */
+export const lookAgain = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
 
 export async function signInWith(key) {
   await page.getByLabel("Admin key").fill(key);

@@ -24,20 +24,21 @@ export function closeDialogs() {
  * Asks before doing something. The dialog stays open, and says why, if `submit` throws.
  * @param {{title: string, body: Child[], action: string, danger?: boolean}} question
  * @param {() => unknown} [submit]
- * @returns {Promise<boolean>} whether it was done
+ * @returns {Promise<any>} false if it was not done, and else what `submit` gave, or true
  */
 export function ask({ title, body, action, danger = false }, submit) {
   const problem = h("p", { role: "alert" });
   const confirm = h("button", { class: danger ? "danger" : "primary" }, action);
-  let done = Promise.resolve(false);
+  /** @type {unknown} */
+  let done = false;
 
   async function attempt() {
     confirm.ariaDisabled = "true";
     fill(problem);
     try {
-      await submit?.();
+      const result = await submit?.();
       dialog.close();
-      return true;
+      return result ?? true;
     } catch (error) {
       fill(problem, failure(error));
       confirm.ariaDisabled = null;
@@ -58,7 +59,7 @@ export function ask({ title, body, action, danger = false }, submit) {
 }
 
 /**
- * Shows a key, a secret or a link for the user to copy.
+ * Shows a key, a secret or a link for the user to copy, until they close it.
  * @param {{title: string, label: string, value: string, help: string}} what
  */
 export function showToCopy({ title, label, value, help }) {
@@ -74,6 +75,7 @@ export function showToCopy({ title, label, value, help }) {
   const buttons = h("div", { class: "buttons" }, outcome, copy, button("Done", () => dialog.close()));
   const dialog = openDialog(title, labelled(label, input, help), buttons);
   input.select();
+  return new Promise((resolve) => dialog.addEventListener("close", resolve));
 }
 
 /** @param {Record<string, import("../shared/dom.js").Prop>} [props] */

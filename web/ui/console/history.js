@@ -36,7 +36,7 @@ export function fileHistory(tenant, holder, bringBack) {
   function row(file) {
     const open = Boolean(document.getElementById(file.id)?.hasAttribute("open"));
     const action = isRecoverable(file) && list.action("Bring back", file.name ?? "", () => bringBack(file));
-    return h("li", { class: "history" }, entry(file, open), action);
+    return h("li", { class: "history", tabindex: -1 }, entry(file, open), action);
   }
   /** @type {ReturnType<typeof pagedList<FileDetail>>} */
   const list = pagedList({

@@ -12,11 +12,12 @@ export async function keysCard(tenant) {
   async function create() {
     const name = textInput();
     const body = [labelled("Name", name, "A reminder of what the key is for.")];
-    const done = await ask({ title: "New key", body, action: "Make the key" }, async () => {
-      const { key } = await call("POST", path, { name: name.value.trim() || null });
-      showToCopy({ title: "The new key", label: "Key", value: key, help: "It is shown only this once." });
-    });
-    return done && "The key is made.";
+    const make = () => call("POST", path, { name: name.value.trim() || null });
+    const made = await ask({ title: "New key", body, action: "Make the key" }, make);
+    if (!made) return false;
+    const help = "It is shown only this once.";
+    await showToCopy({ title: "The new key", label: "Key", value: made.key, help });
+    return "The key is made.";
   }
 
   /**

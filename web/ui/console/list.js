@@ -40,12 +40,13 @@ export function pagedList({ read, row, empty }) {
       next = page.next ?? undefined;
     } while (next && items.length < wanted);
     const hadFocus = element.contains(document.activeElement);
-    if (after) rows.append(...items.map(row));
-    else fill(rows, items.map(row));
+    const added = items.map(row);
+    if (after) rows.append(...added);
+    else fill(rows, added);
     cursor = next;
     more.hidden = !next;
     nothing.hidden = rows.childElementCount > 0;
-    if (hadFocus && !(next && document.activeElement === more)) outcome.focus({ preventScroll: !!after });
+    if (hadFocus) ((after && added[0]) || outcome).focus();
   }
 
   /**
@@ -83,7 +84,7 @@ export function pagedList({ read, row, empty }) {
 export function listRow(title, lines, ...beside) {
   const details = lines.filter(Boolean).map((line) => h("p", { class: "muted" }, line));
   const about = h("div", null, h("p", { class: "title" }, title), details);
-  return h("li", null, about, beside.length > 0 && h("div", { class: "actions" }, beside));
+  return h("li", { tabindex: -1 }, about, beside.length > 0 && h("div", { class: "actions" }, beside));
 }
 
 /**

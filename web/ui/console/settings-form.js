@@ -99,7 +99,8 @@ export function settingsForm({ path, settings, ofTenant, only, onSaved }) {
     describe();
     try {
       const sent = Object.fromEntries(changed().map(({ key, change }) => [key, change]));
-      describe(await send(sent, editedMeanwhile).finally(() => (editedMeanwhile = null)));
+      const isSaved = await send(sent, editedMeanwhile).finally(() => (editedMeanwhile = null));
+      describe(isSaved);
     } catch (error) {
       describe();
       const atFault = fields.find(({ key }) => error instanceof AttacheError && key === error.field);

@@ -12,7 +12,7 @@ const RIGHTS = ["read", "add", "write", "delete"];
 /** @param {Share} share */
 export function showLink({ url, has_password }) {
   const help = `Anyone who has it${has_password ? " and the password" : ""} can open the share.`;
-  showToCopy({ title: "The share's link", label: "Link", value: resolve(url), help });
+  return showToCopy({ title: "The share's link", label: "Link", value: resolve(url), help });
 }
 
 /**
@@ -63,7 +63,7 @@ export async function editShare(path, share) {
     pair(labelled("Largest upload", eachFile.input), labelled("Most for all uploads", allFiles.input)),
   ];
 
-  async function save() {
+  function save() {
     const terms = {
       label: label.value.trim() || null,
       can: RIGHTS.filter((_, index) => rights[index].input.checked),
@@ -73,12 +73,14 @@ export async function editShare(path, share) {
       max_bytes: eachFile.read(),
       max_total_bytes: allFiles.read(),
     };
-    if (!share) return showLink(await call("POST", path, { ...terms, scope: scope.value.trim() }));
+    if (!share) return call("POST", path, { ...terms, scope: scope.value.trim() });
     // Sent again, a time that has passed would be refused.
     const expires_at = terms.expires_at === share.expires_at ? undefined : terms.expires_at;
-    await call("PATCH", path, { ...terms, expires_at });
+    return call("PATCH", path, { ...terms, expires_at });
   }
 
   const title = share ? "Change the share" : "New share";
-  return (await ask({ title, body, action: "Save" }, save)) && "Saved.";
+  const saved = await ask({ title, body, action: "Save" }, save);
+  if (saved && !share) await showLink(saved);
+  return saved && "Saved.";
 }

@@ -81,7 +81,7 @@ async function tenantScreen(name, area) {
   return [
     backLink("Tenants", { screen: "tenants", tenant: name, area }),
     heading(name),
-    card("Usage", usage, h("p", { class: "muted" }, "Attached, binned and staged files count."), quota),
+    card("Usage", usage, quota),
     keys,
     card("Erase", h("p", { class: "muted" }, warning), h("div", null, erase)),
   ];

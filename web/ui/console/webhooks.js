@@ -24,7 +24,7 @@ import { refreshStatus } from "./status.js";
 /** @param {{secret: string}} webhook */
 function showSecret({ secret }) {
   const help = "Your handler checks each signature with it. It is shown only this once.";
-  showToCopy({ title: "The webhook's secret", label: "Secret", value: secret, help });
+  return showToCopy({ title: "The webhook's secret", label: "Secret", value: secret, help });
 }
 
 /**
@@ -37,13 +37,13 @@ async function edit(path, webhook) {
   const help = "Such as file.*, entry.created. Leave it empty for all.";
   const body = [labelled("URL", url), labelled("Event types", types, help)];
   const title = webhook ? "Change the webhook" : "New webhook";
-  const done = await ask({ title, body, action: "Save" }, async () => {
+  const saved = await ask({ title, body, action: "Save" }, () => {
     const wanted = types.value.split(/[\s,]+/).filter(Boolean);
     const terms = { url: url.value, types: wanted.length > 0 ? wanted : null };
-    if (webhook) await call("PATCH", path, terms);
-    else showSecret(await call("POST", path, terms));
+    return call(webhook ? "PATCH" : "POST", path, terms);
   });
-  return done && "Saved.";
+  if (saved.secret) await showSecret(saved);
+  return saved && "Saved.";
 }
 
 /**
@@ -79,9 +79,10 @@ function actionsOf(path, webhook) {
     },
     Change: () => edit(path, webhook),
     async "New secret"() {
-      const renew = () => call("POST", `${path}/secret`).then(showSecret);
       const question = { title: "Make a new secret?", body: renewal, action: "Make it" };
-      return (await ask(question, renew)) && "It is made.";
+      const renewed = await ask(question, () => call("POST", `${path}/secret`));
+      if (renewed) await showSecret(renewed);
+      return renewed && "It is made.";
     },
     async Delete() {
       const question = { title: "Delete the webhook?", body: loss, action: "Delete", danger: true };
