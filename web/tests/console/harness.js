@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { after, afterEach, before, describe } from "node:test";
-import { startProxy } from "./proxy.js";
-import { launchBrowser, seriousViolations, startServer } from "./support.js";
+import { startProxy } from "../proxy.js";
+import { launchBrowser, seriousViolations, startServer } from "../support.js";
 
 const { ATTACHE_TEST_POSTGRES: postgres, ATTACHE_TEST_S3: s3 } = process.env;
 const FLAGS = ["--job-interval", "0", "--webhook-allow", "127.0.0.1"];
@@ -60,8 +60,8 @@ async function newPage() {
   return fresh;
 }
 
-/** @param {(deployment: {isLocal: boolean}) => void} defineTests */
-export function onEachDeployment(defineTests) {
+/** @param {...((deployment: {isLocal: boolean}) => void)} groups each defines some tests */
+export function onEachDeployment(...groups) {
   const deployments = [
     ["on SQLite and a directory", startLocal, false],
     ["on PostgreSQL and S3 behind a path prefix", startBehindPrefix, !s3 && "needs scripts/with-services"],
@@ -83,7 +83,7 @@ export function onEachDeployment(defineTests) {
           await page?.context().close();
           await stop?.();
         });
-        defineTests({ isLocal: start === startLocal });
+        for (const defineTests of groups) defineTests({ isLocal: start === startLocal });
       });
     }
   });

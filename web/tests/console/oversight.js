@@ -5,9 +5,9 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, button, confirm, dialog, gone, home, input, link, names, onEachDeployment, open,
-  page, see, server, sql, titles,
-} from "./console.js";
+  assertAccessible, attach, button, confirm, dialog, gone, home, input, link, names, open, page, see,
+  server, sql, titles,
+} from "./harness.js";
 
 /** A webhook's handler, which answers with its `status`. */
 async function startHandler(t) {
@@ -23,7 +23,7 @@ async function startHandler(t) {
   return handler;
 }
 
-onEachDeployment(({ isLocal }) => {
+export function oversightTests({ isLocal }) {
   test("a share is made, opened, changed and ended", async () => {
     const tenant = "v1/tenants/sharing";
     const folder = await server.call("POST", `${tenant}/areas/p1/folders`, { name: "Plans" });
@@ -190,4 +190,4 @@ onEachDeployment(({ isLocal }) => {
     await see("Resumed.");
     assert.deepEqual(await titles(), [`${url}On`]);
   });
-});
+}

@@ -2,9 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, button, confirm, dialog, heading, input, link, onEachDeployment, open, page,
-  see, server,
-} from "./console.js";
+  assertAccessible, attach, button, confirm, dialog, heading, input, link, open, page, see, server,
+} from "./harness.js";
 
 async function namesIn(record, field) {
   return (await server.call("GET", record)).fields[field].files.map(({ name }) => name);
@@ -15,7 +14,7 @@ async function declare(t, type, fields) {
   t.after(() => server.call("DELETE", `v1/record-types/${type}`));
 }
 
-onEachDeployment(() => {
+export function recordsTests() {
   test("records are listed by the page, and one shows its data, its files and earlier ones", async () => {
     const jobs = "v1/tenants/hiring/records/job";
     const ids = Array.from({ length: 26 }, (_, index) => `eu/${index + 10}`);
@@ -129,4 +128,4 @@ onEachDeployment(() => {
     assert.equal(await field("former").getByText(/choose|browse/i).filter({ visible: true }).count(), 0);
     await field("former").getByRole("button", { name: "Remove left.txt" }).waitFor();
   });
-});
+}

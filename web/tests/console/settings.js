@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   assertAccessible, attach, button, confirm, dialog, heading, holdBack, home, input, link, lookAgain, names,
-  onEachDeployment, open, page, see, server, signInWith, sql,
-} from "./console.js";
+  open, page, see, server, signInWith, sql,
+} from "./harness.js";
 
 async function save() {
   const patch = page.waitForRequest((request) => request.method() === "PATCH");
@@ -26,7 +26,7 @@ async function find(noun, text) {
 
 const listed = async (name) => (await names(`v1/tenants?q=${name}`)).includes(name);
 
-onEachDeployment(({ isLocal }) => {
+export function settingsTests({ isLocal }) {
   test("settings save only what changed, show a refusal at its field, and reset", async (t) => {
     t.after(() => server.call("PATCH", "v1/settings", { "files.bin_retention_days": null }));
     const retention = input("Keep items in the bin");
@@ -247,4 +247,4 @@ onEachDeployment(({ isLocal }) => {
       await heading(screen).waitFor();
     }
   });
-});
+}

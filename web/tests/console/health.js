@@ -5,10 +5,10 @@ import { rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import {
-  assertAccessible, attach, bucket, button, gone, heading, holdBack, link, lookAgain, onEachDeployment,
-  open, page, see, server, useClock,
-} from "./console.js";
-import { binary } from "./support.js";
+  assertAccessible, attach, bucket, button, gone, heading, holdBack, link, lookAgain, open, page, see,
+  server, useClock,
+} from "./harness.js";
+import { binary } from "../support.js";
 
 const alarms = () => page.locator(".card", { has: heading("Alarms") });
 const allIsWell = () => page.getByText("All is well").isVisible();
@@ -39,11 +39,12 @@ async function seeRecovery() {
   await see("All is well");
 }
 
-onEachDeployment(({ isLocal }) => {
-  test("a dead letter names its file, is an alarm, and says when it has failed again", async () => {
+export function healthTests({ isLocal }) {
+  test("a dead letter names its file, is an alarm, and says when it has failed again", async (t) => {
     const record = "v1/tenants/unlucky/records/job/1";
     const file = await attach(record, "resume", "stuck.txt");
     await server.call("PATCH", "v1/settings", { "cleanup.max_attempts": 1 });
+    t.after(() => server.call("PATCH", "v1/settings", { "cleanup.max_attempts": null }));
     await server.call("DELETE", `${record}/files/${file.id}`);
     const failpoint = join(server.failpoints, "store.relocate");
     writeFileSync(failpoint, `fail ${file.id}`);
@@ -151,4 +152,4 @@ onEachDeployment(({ isLocal }) => {
     for (const { socket } of held) socket.destroy();
     await seeRecovery();
   });
-});
+}
