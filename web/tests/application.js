@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { after, afterEach, before, beforeEach } from "node:test";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { launchBrowser, seriousViolations, startServer } from "./support.js";
+import { IN_FIREFOX, launchBrowser, seriousViolations, startServer } from "./support.js";
 
 export const EVERY_RIGHT = ["read", "write", "delete", "purge"];
 /** Each test has a page and a tenant of its own. `T` and `area` are paths. */
@@ -62,6 +62,8 @@ beforeEach(async () => {
   page = await browser.newPage();
   page.setDefaultTimeout(15_000);
   page.on("pageerror", (error) => pageErrors.push(error.message));
+  // Choosers are caught only while someone listens, and that takes a moment to begin.
+  page.on("filechooser", () => {});
   await page.addInitScript(() => {
     window.changes = [];
     document.addEventListener("change", ({ detail }) => window.changes.push(detail));
@@ -70,7 +72,8 @@ beforeEach(async () => {
 
 afterEach(async () => {
   await page.close();
-  assert.deepEqual(pageErrors, []);
+  // That is how Firefox reports a request that a test has cut.
+  assert.deepEqual(pageErrors.filter((error) => !error.includes("CORS request did not succeed")), []);
 });
 
 export async function open(html) {
@@ -85,9 +88,18 @@ export const textFile = (name, text = name) => ({ name, mimeType: "text/plain", 
 export const assertAccessible = async () => assert.deepEqual(await seriousViolations(page), []);
 export const changes = () => page.evaluate(() => window.changes);
 
+/** By key, since two clicks with no time spent in the chooser would be a double click. */
 export async function choose(label, files) {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(label).click()]);
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(label).press("Enter")]);
   await chooser.setFiles(files);
+}
+
+export async function drag(from, to) {
+  if (!IN_FIREFOX) return button(from).dragTo(button(to));
+  // Its driver starts no native drag.
+  const dataTransfer = await page.evaluateHandle(() => new DataTransfer());
+  await button(from).dispatchEvent("dragstart", { dataTransfer });
+  for (const type of ["dragover", "drop"]) await button(to).dispatchEvent(type, { dataTransfer });
 }
 
 export async function downloadBy(label) {

@@ -85,13 +85,16 @@ export async function startServer({ flags = [], data, listen = "127.0.0.1:0", pr
   return { ...banner, key, data, failpoints, call, kill, stop };
 }
 
-const IN_FIREFOX = process.env.TEST_BROWSER === "firefox";
+export const IN_FIREFOX = process.env.TEST_BROWSER === "firefox";
 /** The options of a test that needs what only Chromium's debugger can do. */
 export const CHROMIUM_ONLY = { skip: IN_FIREFOX };
 
 export function launchBrowser() {
   // This channel drives a stock Firefox, through WebDriver BiDi. Playwright 1.65 asks more than the ESR has.
-  if (IN_FIREFOX) return firefox.launch({ channel: "moz-firefox", executablePath: "/usr/bin/firefox-esr" });
+  const stock = { channel: "moz-firefox", executablePath: process.env.FIREFOX ?? "/usr/bin/firefox-esr" };
+  // The panel of downloads would take the keyboard.
+  const firefoxUserPrefs = { "browser.download.alwaysOpenPanel": false };
+  if (IN_FIREFOX) return firefox.launch({ ...stock, firefoxUserPrefs });
   const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
   return chromium.launch({ executablePath, args: ["--no-sandbox"] });
 }

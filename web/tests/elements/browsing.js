@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  addDocument, area, assertUsable, button, checkbox, choose, downloadBy, holdBack, open, openArea, page,
-  see, server, set, storedPaths, textFile, untilRowsAre,
-} from "./application.js";
+  addDocument, area, assertUsable, button, checkbox, choose, downloadBy, drag, holdBack, open, openArea,
+  page, see, server, set, storedPaths, textFile, untilRowsAre,
+} from "../application.js";
 
 const PHONE = { width: 360, height: 640 };
 const bin = ({ id }) => server.call("DELETE", `${area}/entries/${id}`);
@@ -20,7 +20,7 @@ test("a folder and a file inside it, selected from a search, count as the folder
   await untilRowsAre(["plan.txt", "plans"]);
   await checkbox("all").check();
   await assertUsable("search");
-  assert.deepEqual(namesIn(await downloadBy("Download")).filter((it) => it.endsWith(".txt")), ["plans/plan.txt"]);
+  assert.deepEqual(namesIn(await downloadBy("Download")), ["plans/", "plans/plan.txt"]);
   await button("Move").click();
   await page.getByRole("dialog").getByRole("button", { name: "Archive" }).click();
   await assertUsable("move");
@@ -84,7 +84,7 @@ test("a refusal stops only its own entry, and neither it nor an Undo hides later
   for (const name of ["a.txt", "b.txt"]) await addDocument(name);
   await openArea();
   for (const name of ["a.txt", "b.txt"]) await checkbox(name).check();
-  await button("a.txt").dragTo(button("Plans"));
+  await drag("a.txt", "Plans");
   await see("Moved “b.txt” to Home / Plans.");
   await see("Could not move “a.txt”. That name is taken in this folder.");
   await button("Delete").click();

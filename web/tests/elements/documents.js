@@ -4,7 +4,7 @@ import { test } from "node:test";
 import {
   T, addDocument, area, assertUsable, button, checkbox, choose, downloadBy, open, openArea, page, see, server,
   storedPaths, textFile, tokens, untilRowsAre,
-} from "./application.js";
+} from "../application.js";
 
 test("a document's versions are listed, added to, downloaded and restored", async () => {
   await server.call("PATCH", `${T}/settings`, { "files.versions_kept": 5 });
@@ -48,7 +48,7 @@ test("with the right to share, a user makes a link, finds it again and ends it",
   await see("Only upload · Has a password · Until");
   await assertUsable("share");
   await button("End link").click();
-  await page.getByRole("dialog", { name: "End this link?" }).getByRole("button", { name: "End link" }).click();
+  await page.getByRole("dialog", { name: "End this link?" }).locator(".danger").click();
   await page.getByRole("textbox", { name: "Link" }).waitFor({ state: "detached" });
   assert.equal((await fetch(url)).status, 404);
 });
@@ -64,7 +64,8 @@ test("names are in natural order, and a search ignores accents and the order of 
 });
 
 test("a token for some folders is offered what it may do in each", async () => {
-  const [readable, writable] = await Promise.all(["Rules", "Work"].map((path) => addDocument("a.txt", { path })));
+  const readable = await addDocument("a.txt", { path: "Rules" });
+  const writable = await addDocument("a.txt", { path: "Work" });
   await addDocument("secret.txt");
   const grant = ({ parent }, can) => ({ scope: [`areas/p1/entries/${parent}`], can });
   tokens.grant = { subject: "u7", grants: [grant(readable, ["read"]), grant(writable, ["read", "write"])] };

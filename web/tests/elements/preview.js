@@ -1,8 +1,8 @@
 // What a preview makes of each kind of file.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { area, button, open, page, server } from "./application.js";
-import { CHROMIUM_ONLY } from "./support.js";
+import { area, button, open, page, server } from "../application.js";
+import { CHROMIUM_ONLY } from "../support.js";
 
 async function preview(name, content) {
   await server.call("POST", `${area}/documents?name=${name}`, content);

@@ -1,6 +1,6 @@
 // Where the focus goes when the control that had it moves or disappears.
 import { test } from "node:test";
-import { T, area, button, choose, open, page, see, server, textFile, tokens } from "./application.js";
+import { T, area, button, choose, open, page, see, server, textFile, tokens } from "../application.js";
 
 const untilFocused = (name) => button(name).and(page.locator(":focus")).waitFor();
 

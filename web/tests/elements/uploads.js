@@ -4,13 +4,14 @@ import { test } from "node:test";
 import {
   T, addDocument, area, assertUsable, button, changes, choose, holdBack, issueToken, open, openArea, page,
   see, server, set, storedFiles, storedPaths, tenant, textFile, tokens, untilRowsAre,
-} from "./application.js";
+} from "../application.js";
 
 const FIVE = ["a.txt", "b.txt", "c.txt", "d.txt", "e.txt"];
 const RESUME = `<attache-field record="job/42" field="resume" token-url="/token"></attache-field>`;
 
 const fromScript = (name) => {
-  return page.evaluate(async ([url, name]) => (await import(url))[name](), [`${server.url}/elements.js`, name]);
+  const url = `${server.url}/elements.js`;
+  return page.evaluate(async ([url, name]) => (await import(url))[name](), [url, name]);
 };
 const wouldWarn = () => page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
 const contentAt = async (path) => {

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import {
   T, assertAccessible, assertUsable, button, changes, choose, issueToken, open, page, see, server, set,
   storedFiles, textFile, tokens,
-} from "./application.js";
+} from "../application.js";
 
 const MIB = 1024 * 1024;
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   T, area, assertUsable, button, choose, downloadBy, page, see, server, textFile,
-} from "./application.js";
+} from "../application.js";
 
 const SCREENS = { desk: { width: 1280, height: 800 }, phone: { width: 360, height: 700 } };
 

@@ -7,9 +7,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import {
   EVERY_RIGHT, T, addDocument, area, assertAccessible, assertUsable, button, changes, checkbox, choose,
-  downloadBy, issueToken, open, openArea, page, see, server, set, storedPaths, textFile, tokens, untilRowsAre,
-} from "./application.js";
-import { CHROMIUM_ONLY } from "./support.js";
+  downloadBy, drag, holdBack, issueToken, open, openArea, page, see, server, set, storedPaths, textFile,
+  tokens, untilRowsAre,
+} from "../application.js";
+import { CHROMIUM_ONLY } from "../support.js";
 
 const MIB = 1024 * 1024;
 const HOSTILE = `<img src=x onerror="window.hacked=1">'&amp;.txt`;
@@ -43,10 +44,10 @@ test("an area uploads, makes a folder, renames, moves, downloads, deletes and un
   await assertAccessible();
   await button("Move here").click();
   await see("Moved 2 items to Home / Plans.");
-  await button("a.txt").dragTo(button("Plans"));
+  await drag("a.txt", "Plans");
   await untilRowsAre(["Plans"]);
   await button("Plans").click();
-  await button("b.txt").dragTo(button("Home"));
+  await drag("b.txt", "Home");
   await untilRowsAre(["a.txt", "d.txt"]);
 
   await checkbox("all").check();
@@ -143,8 +144,7 @@ test("a large upload resumes on retry, and a cancelled one leaves nothing", asyn
   await page.route(/\/uploads\/./, (route) => {
     if (route.request().method() !== "PATCH") return route.continue();
     offsets.push(Number(route.request().headers()["upload-offset"]) / MIB);
-    if (offsets.length === 2) return route.abort();
-    return offsets.length === 4 ? undefined : route.continue();
+    return offsets.length === 2 ? route.abort() : route.continue();
   });
   const path = join(server.failpoints, "..", "film.bin");
   writeFileSync(path, content);
@@ -157,10 +157,10 @@ test("a large upload resumes on retry, and a cancelled one leaves nothing", asyn
   assert.deepEqual(offsets, [0, 32, 32]);
   assert.ok(content.equals(await downloadBy("Download")));
 
-  const sending = page.waitForRequest((request) => request.method() === "PATCH");
+  const sending = await holdBack("PATCH", /\/uploads\/./);
   await choose("Upload", path);
   await button("Keep both").click();
-  await sending;
+  await sending.reached;
   const ended = page.waitForResponse((response) => response.request().method() === "DELETE");
   await button("Cancel film.bin").click();
   assert.equal((await ended).status(), 204);

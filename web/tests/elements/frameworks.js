@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   addDocument, button, choose, holdBack, open, page, see, storedFiles, tenant, textFile, tokens, untilRowsAre,
-} from "./application.js";
+} from "../application.js";
 
 const run = (framework) => {
   const script = `<script type="module" src="/frameworks/${framework}.js"></script>`;
