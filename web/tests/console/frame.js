@@ -17,7 +17,7 @@ async function upload(name) {
   await chooser.setFiles({ name, mimeType: "text/plain", buffer: Buffer.from("The plan.") });
 }
 
-export function frameTests({ isLocal }) {
+export function frameTests({ once }) {
   test("the printed link signs in once, and leaves its code nowhere", async () => {
     const signInLink = server.signInLink.replace(server.url, home);
     await page.goto(signInLink);
@@ -36,7 +36,7 @@ export function frameTests({ isLocal }) {
     assert.doesNotMatch(page.url(), /signin/);
   });
 
-  test("a restart prints a new link in place of an unused one", { skip: !isLocal }, async (t) => {
+  test("a restart prints a new link in place of an unused one", once, async (t) => {
     const first = await startServer();
     t.after(first.stop);
     await first.kill();
@@ -51,7 +51,7 @@ export function frameTests({ isLocal }) {
     await tab.getByText("Welcome to Attaché").waitFor();
   });
 
-  test("the admin key signs in, and no other does", async () => {
+  test("the admin key signs in, and no other does", once, async () => {
     await open("health");
     await button("Sign out").click();
     await signInWith("not-the-key-of-this-server");
@@ -70,6 +70,7 @@ export function frameTests({ isLocal }) {
 
   test("a file is uploaded, moved, deleted, brought back, and restored from the bin", async () => {
     const area = "v1/tenants/acme/areas/documents";
+    await server.call("POST", "v1/tenants/acme/keys", {});
     await open("files", { tenant: "other" });
     await page.getByRole("button", { name: /^Tenant/ }).click();
     await dialog().getByRole("textbox").fill("a/b");
@@ -147,7 +148,7 @@ export function frameTests({ isLocal }) {
     await row("Inner").waitFor();
   });
 
-  test("Back closes an open dialog, the element's or the console's", async () => {
+  test("Back closes an open dialog, the element's or the console's", once, async () => {
     await server.call("POST", "v1/tenants/acme/areas/dialogs/folders", { name: "Outer" });
     await open("files", { tenant: "acme", area: "dialogs" });
     for (const opener of ["New folder", "Area dialogs"]) {
@@ -162,7 +163,7 @@ export function frameTests({ isLocal }) {
     }
   });
 
-  test("signing out warns of an unfinished upload, also from another screen", async () => {
+  test("signing out warns of an unfinished upload, also from another screen", once, async () => {
     const area = "v1/tenants/acme/areas/slow";
     await open("files", { tenant: "acme", area: "slow" });
     const first = await holdBack(/documents/, "POST");
@@ -187,7 +188,7 @@ export function frameTests({ isLocal }) {
     assert.deepEqual(await names(`${area}/entries`), ["kept.txt"]);
   });
 
-  test("a screen that cannot load says so, and loads on the next try", async () => {
+  test("a screen that cannot load says so, and loads on the next try", once, async () => {
     await open("health");
     await page.route("**/v1/settings", (route) => route.abort(), { times: 1 });
     await link("Settings").click();

@@ -60,7 +60,10 @@ async function newPage() {
   return fresh;
 }
 
-/** @param {...((deployment: {isLocal: boolean}) => void)} groups each defines some tests */
+/**
+ * Each group defines some tests. It gets the options `once`, for a test that no database, store or prefix
+ * bears on, and `withServices`, for one that needs SQL or a bucket.
+ */
 export function onEachDeployment(...groups) {
   const deployments = [
     ["on SQLite and a directory", startLocal, false],
@@ -83,7 +86,9 @@ export function onEachDeployment(...groups) {
           await page?.context().close();
           await stop?.();
         });
-        for (const defineTests of groups) defineTests({ isLocal: start === startLocal });
+        const isLocal = start === startLocal;
+        const options = { isLocal, once: { skip: !isLocal }, withServices: { skip: isLocal } };
+        for (const defineTests of groups) defineTests(options);
       });
     }
   });

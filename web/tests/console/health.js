@@ -39,7 +39,7 @@ async function seeRecovery() {
   await see("All is well");
 }
 
-export function healthTests({ isLocal }) {
+export function healthTests({ isLocal, once, withServices }) {
   test("a dead letter names its file, is an alarm, and says when it has failed again", async (t) => {
     const record = "v1/tenants/unlucky/records/job/1";
     const file = await attach(record, "resume", "stuck.txt");
@@ -100,7 +100,7 @@ export function healthTests({ isLocal }) {
     await see("All is well");
   });
 
-  test("a server that hangs is not called well, and its requests are given up", async (t) => {
+  test("a server that hangs is not called well, and its requests are given up", once, async (t) => {
     await useClock(t);
     await open("health", { tenant: "acme" });
     await see("All is well");
@@ -123,7 +123,7 @@ export function healthTests({ isLocal }) {
     await heading("Quota").waitFor();
   });
 
-  test("a bucket that refuses shows before any user has met it", { skip: isLocal }, async () => {
+  test("a bucket that refuses shows before any user has met it", withServices, async () => {
     await open("health");
     await see("All is well");
     const denial = "<Error><Code>AccessDenied</Code><Message>Access Denied.</Message></Error>";
@@ -136,7 +136,7 @@ export function healthTests({ isLocal }) {
     await seeRecovery();
   });
 
-  test("a bucket that hangs is not called well", { skip: isLocal }, async (t) => {
+  test("a bucket that hangs is not called well", withServices, async (t) => {
     await useClock(t);
     const held = [];
     let arrive;

@@ -23,7 +23,7 @@ async function startHandler(t) {
   return handler;
 }
 
-export function oversightTests({ isLocal }) {
+export function oversightTests({ withServices }) {
   test("a share is made, opened, changed and ended", async () => {
     const tenant = "v1/tenants/sharing";
     const folder = await server.call("POST", `${tenant}/areas/p1/folders`, { name: "Plans" });
@@ -178,7 +178,7 @@ export function oversightTests({ isLocal }) {
     assert.deepEqual((await server.call("GET", "v1/tenants/hooked/webhooks")).items, []);
   });
 
-  test("a webhook that a restore holds is resumed", { skip: isLocal }, async (t) => {
+  test("a webhook that a restore holds is resumed", withServices, async (t) => {
     const { url } = await startHandler(t);
     const { id } = await server.call("POST", "v1/webhooks", { url });
     t.after(() => server.call("DELETE", `v1/webhooks/${id}`));

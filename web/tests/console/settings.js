@@ -26,7 +26,7 @@ async function find(noun, text) {
 
 const listed = async (name) => (await names(`v1/tenants?q=${name}`)).includes(name);
 
-export function settingsTests({ isLocal }) {
+export function settingsTests({ once, withServices }) {
   test("settings save only what changed, show a refusal at its field, and reset", async (t) => {
     t.after(() => server.call("PATCH", "v1/settings", { "files.bin_retention_days": null }));
     const retention = input("Keep items in the bin");
@@ -60,7 +60,7 @@ export function settingsTests({ isLocal }) {
     assert.deepEqual(await overrides("v1/tenants/tuned/settings"), {});
   });
 
-  test("a setting that is typed during a slow save stays, as unsaved", async () => {
+  test("a setting that is typed during a slow save stays, as unsaved", once, async () => {
     await open("settings", { tenant: "slow", scope: "tenant" });
     const patch = await holdBack(/settings/, "PATCH");
     await input("Files per request").fill("7");
@@ -74,7 +74,7 @@ export function settingsTests({ isLocal }) {
     assert.deepEqual(await save(), { "limits.files_per_request": 100, "files.accept": [".pdf"] });
   });
 
-  test("a size takes a unit, and is shown in it again", async () => {
+  test("a size takes a unit, and is shown in it again", once, async () => {
     await open("settings", { tenant: "sized", scope: "tenant" });
     for (const [text, size] of [["1 GB", 1e9], ["1.5 GiB", 1.5 * 2 ** 30], ["1234567", 1234567]]) {
       await input("Storage quota").fill(text);
@@ -100,7 +100,7 @@ export function settingsTests({ isLocal }) {
     await see("Deployment: 5");
   });
 
-  test("signing out warns of unsaved changes", async () => {
+  test("signing out warns of unsaved changes", once, async () => {
     await open("settings");
     await input("Files per request").fill("9");
     await link("Tenants").click();
@@ -165,7 +165,7 @@ export function settingsTests({ isLocal }) {
     assert.equal((await tryKey()).status, 401);
   });
 
-  test("a shorter time in the bin warns of what would go", { skip: isLocal }, async () => {
+  test("a shorter time in the bin warns of what would go", withServices, async () => {
     const area = "v1/tenants/tidy/areas/p1";
     const [{ id }] = (await server.call("POST", `${area}/documents?name=a.txt`, "12345")).items;
     await server.call("DELETE", `${area}/entries/${id}`);
@@ -230,7 +230,7 @@ export function settingsTests({ isLocal }) {
     assert.deepEqual([await listed("zulu"), await listed("acm")], [true, false]);
   });
 
-  test("the choosers find a tenant, an area and a type past the first 1,000", { skip: isLocal }, async () => {
+  test("the choosers find a tenant, an area and a type past the first 1,000", withServices, async () => {
     await server.call("POST", "v1/tenants/big/keys", {});
     const many = "FROM generate_series(1000, 2001) n, attache.tenants t WHERE t.name = 'big'";
     sql(
