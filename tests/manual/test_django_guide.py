@@ -20,7 +20,7 @@ def test_a_new_project_has_a_tested_attachment_in_ten_lines(tmp_path: Path) -> N
         return run.stderr
 
     page = (ROOT / "docs/django.md").read_text()
-    settings, models, tests = (block.code for block in blocks(page) if block.language == "py")
+    settings, models, tests, _ = (block.code for block in blocks(page) if block.language == "py")
     variables = {name: value for name, value in os.environ.items() if not name.startswith("ATTACHE_")}
     variables["ATTACHE_BINARY"] = str(BINARY)
     python("-m", "django", "startproject", "project", ".")

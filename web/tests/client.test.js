@@ -99,7 +99,9 @@ test("every kind of source arrives whole, on either side of the size where tus b
     assert.ok(bytes.equals(await job.file(file.id).read()), `${size} ${kind}`);
   }
   writeFileSync(path, "On disk");
-  const file = await job.attach("disk", createReadStream(path));
+  const stream = createReadStream(path);
+  const file = await job.attach("disk", stream);
+  await assert.rejects(job.attach("disk", stream), /has been read/);
   assert.equal(file.name, "from-disk.bin");
   await job.field("disk").download(`${path}.back`);
   assert.equal(readFileSync(`${path}.back`, "utf8"), "On disk");
@@ -248,7 +250,9 @@ test("a webhook is verified, also while its secret changes, and a forged or old 
 });
 
 test("a slip in an argument never widens a request, and the key stays private", async () => {
-  for (const id of ["..", ".", "", undefined]) assert.throws(() => area.entry(id), { code: "invalid_name" });
+  for (const id of ["..", ".", "", undefined, { id: 1 }]) {
+    assert.throws(() => area.entry(id), { code: "invalid_name" });
+  }
   assert.equal((await acme.record("job", "...").get()).id, "...");
   assert.throws(() => area.archive([]), TypeError);
   assert.throws(() => acme.actingAs(undefined), TypeError);

@@ -14,6 +14,9 @@ const PIECE = 32 * MIB;
  * @property {() => void} [close]
  */
 
+/** The streams that were sent. @type {WeakSet<object>} */
+const begun = new WeakSet();
+
 /**
  * @param {import("./types.js").Bytes} bytes
  * @returns {Pieces}
@@ -24,9 +27,14 @@ export function piecesOf(bytes) {
   if (bytes instanceof Uint8Array) {
     return { size: bytes.length, at: async (at) => bytes.subarray(at, at + PIECE) };
   }
-  if (bytes instanceof ReadableStream) return new StreamPieces(chunksOf(bytes));
-  if (Symbol.asyncIterator in Object(bytes)) return new StreamPieces(bytes);
-  throw new TypeError("Pass a File, a Blob, bytes or a stream. For a path, pass createReadStream(path).");
+  if (!(bytes instanceof ReadableStream || Symbol.asyncIterator in Object(bytes))) {
+    throw new TypeError("Pass a File, a Blob, bytes or a stream. For a path, pass createReadStream(path).");
+  }
+  if (begun.has(bytes) || Object(bytes).readableEnded) {
+    throw new TypeError("This stream has been read, and would make an empty file. Pass a new one.");
+  }
+  begun.add(bytes);
+  return new StreamPieces(bytes instanceof ReadableStream ? chunksOf(bytes) : bytes);
 }
 
 /** One buffer holds each piece in turn, so memory does not grow with the file. */

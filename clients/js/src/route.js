@@ -146,7 +146,8 @@ export class Route {
  * @param {string | number} name
  */
 function segment(name) {
-  if (name != null && !["", ".", ".."].includes(String(name))) return encodeURIComponent(name);
+  // Every plain object would be the same name.
+  if (name != null && !["", ".", "..", String({})].includes(String(name))) return encodeURIComponent(name);
   throw new AttacheError(422, { code: "invalid_name", detail: `${JSON.stringify(name)} cannot be a name.` });
 }
 

@@ -37,6 +37,8 @@ class Body:
         self._start = stream.tell() if stream.seekable() else None
         self._is_begun = False
         self.size = None if self._start is None else _end_of(stream) - self._start
+        if self._start and not self.size:
+            raise ValueError("This stream is at its end, and would make an empty file. Call seek(0) first.")
 
     @property
     def can_be_sent(self) -> bool:

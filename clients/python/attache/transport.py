@@ -29,6 +29,8 @@ class Connection:
     ) -> None:
         if httpx.URL(url).scheme not in ("http", "https"):
             raise ValueError(f"Attaché's URL starts with http:// or https://, and this is {url!r}.")
+        if not isinstance(key, str):
+            raise TypeError(f"Attaché's key is a str, and this is {type(key).__name__}.")
         self.url = url.rstrip("/")
         self.public_url = (public_url or url).rstrip("/")
         self.retries = retries

@@ -30,6 +30,9 @@ def test_a_file_comes_from_a_path_from_bytes_or_from_any_stream(acme, tmp_path):
         job.attach("cv", str(path))
     with path.open() as text, pytest.raises(TypeError, match="binary mode"):
         job.attach("cv", text)
+    with path.open("rb") as used, pytest.raises(ValueError, match="at its end"):
+        used.read()
+        job.attach("cv", used)
     assert len(job.get().fields.cv.files) == 4
 
 

@@ -151,8 +151,10 @@ def test_a_tenant_may_be_the_row_itself_or_left_out(org):
     org.save()
     page = Page.objects.create(new=pdf())
     assert (Org.objects.get().logo.details.tenant, page.new.details.tenant) == (str(org.pk), "default")
-    with pytest.raises(ValueError, match="needs `pk` to have a value"):
-        Org.objects.create(logo=png())
+    new = Org.objects.create(logo=png())
+    assert Org.objects.get(pk=new.pk).logo.details.tenant == str(new.pk)
+    with pytest.raises(ValueError, match="needs `org` to have a value"):
+        Product.objects.create(manual=pdf())
 
 
 def test_a_page_of_rows_has_a_fixed_cost(org, django_assert_num_queries, monkeypatch):
@@ -225,3 +227,21 @@ def test_moving_from_djangos_field_can_be_run_again(db, settings, tmp_path):
     (tmp_path / "c.pdf").write_bytes(pdf_bytes("c"))
     call_command("attache_move", "shop.Page", "old", "new")
     assert attached() == ["a.pdf", "c.pdf"]
+
+
+def test_a_bare_id_names_a_file_only_in_its_rows_tenant(org):
+    id = str(product(org, manual=pdf()).manual.id)
+    with pytest.raises(ValidationError, match="does not exist"):
+        product(Org.objects.create(), manual=id)
+    assert product(org, manual=id).manual.read() == pdf_bytes("a.pdf")
+
+
+def test_a_committed_change_is_not_written_again(transactional_db):
+    one = product(Org.objects.create(), photos=[png("a.png"), png("b.png"), png("c.png")])
+    other = Product.objects.get()
+    a, b, c = one.photos
+    for instance, order in ((one, [c, a, b]), (other, [b, c, a])):
+        instance.photos = order
+        instance.save()
+    one.save()
+    assert Product.objects.get().photos == [b, c, a]

@@ -3,7 +3,8 @@ from html.parser import HTMLParser
 
 import pytest
 from attache.django import tenant
-from django.forms import modelform_factory
+from django.core.exceptions import ImproperlyConfigured
+from django.forms import ClearableFileInput, modelform_factory
 from django.utils.datastructures import MultiValueDict
 from samples import PNG, attached, names, pdf, pdf_bytes, png
 from shop.models import Org, Product
@@ -75,6 +76,47 @@ def test_a_form_cannot_take_anyone_elses_file(org):
         form = submit(Form(instance=Product(org=org)), Product(org=org), title="Lamp", manual=str(id))
         assert [*form.errors] == ["manual"]
     assert attached() == ["a.pdf"]
+
+
+def test_a_form_that_is_sent_twice_is_saved_twice(org):
+    page = submit(Form(instance=Product(org=org)), Product(org=org), {"manual": [pdf()]})
+    for _ in range(2):
+        submit(page, Product(org=org), title="Lamp").save()
+    assert attached() == ["a.pdf", "a.pdf"]
+
+
+def test_a_page_of_another_tenant_gets_no_token_for_it(org):
+    page, other = Form(instance=Product(org=org)), Org.objects.create()
+    assert f'tenant="{other.pk}"' in str(submit(page, Product(org=other)))
+    assert f'tenant="{org.pk}"' in str(submit(page, Product(org=org)))
+
+
+def test_save_as_new_copies_the_files_within_the_tenant(org):
+    page = Form(instance=Product.objects.create(org=org, title="Lamp", manual=pdf(), photos=[png()]))
+    submit(page, Product(org=Org.objects.create())).save()
+    assert attached() == ["a.pdf", "a.png"]
+    submit(page, Product(org=org)).save()
+    assert attached() == ["a.pdf", "a.pdf", "a.png", "a.png"]
+
+
+def test_the_admin_says_that_a_row_with_files_stays_with_its_tenant(org, admin_client):
+    def move(lamp):
+        url = f"/admin/shop/product/{lamp.pk}/change/"
+        fields = dict(Inputs(admin_client.get(url)).values.lists())
+        return admin_client.post(url, fields | {"org": Org.objects.create().pk})
+
+    assert "org cannot change" in move(Product.objects.create(org=org, title="Lamp", manual=pdf())).text
+    assert move(Product.objects.create(org=org, title="Bulb")).status_code == 302
+
+
+def test_a_form_makes_a_row_that_is_its_own_tenant(db):
+    org = modelform_factory(Org, fields=["logo"])({}, {"logo": png()}).save()
+    assert Org.objects.get().logo.details.tenant == str(org.pk)
+
+
+def test_another_widget_is_refused_by_name():
+    with pytest.raises(ImproperlyConfigured, match="Widget"):
+        modelform_factory(Product, fields=["manual"], widgets={"manual": ClearableFileInput})
 
 
 def test_the_admin_adds_a_row_whose_tenant_is_chosen_in_the_same_form(org, admin_client):

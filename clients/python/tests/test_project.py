@@ -13,7 +13,7 @@ from attache.django import FileField
 from attache.server import TESTING
 from django.core import checks
 from django.db import connection, models
-from django.test.utils import isolate_apps
+from django.test.utils import isolate_apps, override_settings
 from shop.models import Product
 
 
@@ -25,6 +25,12 @@ def test_a_check_names_each_mistake(settings, monkeypatch):
     assert checks.run_checks() == []
     settings.ATTACHE = {"URL": "localhost:7070", "key": "lower case"}
     assert ids(checks.run_checks()) == ["attache.E001"] * 3
+    with override_settings(ATTACHE={**settings.ATTACHE, "DATABASE": "absent"}):
+        assert ids(checks.run_checks()) == ["attache.E001"] * 4
+    with monkeypatch.context() as without_runner:
+        without_runner.setattr("sys.argv", ["manage.py", "test"])
+        without_runner.delenv(TESTING)
+        assert "attache.W001" in ids(checks.run_checks())
 
     with isolate_apps("shop"):
 

@@ -22,6 +22,7 @@ def test_files_go_in_as_multipart_and_come_out_with_links(api, org):
 
     url = f"/products/{made['id']}/"
     assert api.put(url, made, format="json").status_code == api.put(url, fields).status_code == 200
+    assert api.put(url, fields | {"manual": "", "photos": ""}).status_code == 200
     assert attached() == ["a.pdf", "a.png", "b.png"]
     api.patch(url, {"manual": None, "photos": made["photos"][1:]}, format="json")
     assert attached() == ["b.png"]

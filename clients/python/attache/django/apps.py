@@ -1,10 +1,10 @@
 from django.apps import AppConfig, apps
 from django.core import checks
-from django.db.models.signals import pre_migrate, pre_save
+from django.db.models.signals import post_save, pre_migrate, pre_save
 
 from .checks import check_settings
-from .fields import store_before_saving
 from .schema import extend_schema_editors, install_schema
+from .signals import settle_after_saving, store_before_saving
 
 
 class AttacheConfig(AppConfig):
@@ -17,6 +17,7 @@ class AttacheConfig(AppConfig):
         checks.register(check_settings)
         pre_migrate.connect(install_schema)
         pre_save.connect(store_before_saving)
+        post_save.connect(settle_after_saving)
         if apps.is_installed("rest_framework"):
             from .rest import register
 

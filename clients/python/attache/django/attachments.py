@@ -78,6 +78,8 @@ class Attachment:
         self.id, self._batch = id, batch
         self.unused_for: tuple[str, str, str] | None = None
         """The tenant, type and field that it was prepared for, until its id is first written."""
+        self.is_bare_id = False
+        """An id may have come from a request, so it names a file only in its row's own tenant."""
 
     @property
     def details(self) -> Answer:
@@ -167,9 +169,11 @@ def as_attachment(value: object) -> Attachment:
     if isinstance(value, File | io.IOBase | os.PathLike):
         return NewFile(cast("IO[bytes]", value))
     try:
-        return Batch().add(UUID(str(value["id"] if isinstance(value, Answer) else value)))
+        file = Batch().add(UUID(str(value["id"] if isinstance(value, Answer) else value)))
     except ValueError:
         raise TypeError(
             f"A file field takes an uploaded or open file, a Path, a NewFile, an Attachment or a file's id, "
             f"and this {type(value).__name__} is none of these."
         ) from None
+    file.is_bare_id = True
+    return file

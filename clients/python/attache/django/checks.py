@@ -1,5 +1,7 @@
 """Mistakes that `manage.py check` can name before they cost an afternoon."""
 
+import os
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +9,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core import checks
 
+from ..server import TESTING
 from .deployment import database, setting
 
 if TYPE_CHECKING:
@@ -28,13 +31,23 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
         faults.append(
             f'ATTACHE["KEY"] must be the server\'s admin key, of at least {SHORTEST_KEY} characters.'
         )
-    return [checks.Error(fault, id="attache.E001") for fault in faults]
+    if not _has_database():
+        faults.append('ATTACHE["DATABASE"] must be one of the aliases in DATABASES.')
+    messages: list[checks.CheckMessage] = [checks.Error(fault, id="attache.E001") for fault in faults]
+    if sys.argv[1:2] == ["test"] and not os.environ.get(TESTING):
+        hint = 'Set TEST_RUNNER = "attache.django.testing.TestRunner".'
+        messages.append(checks.Warning("These tests have no Attaché of their own.", hint, id="attache.W001"))
+    return messages
+
+
+def _has_database() -> bool:
+    return setting("DATABASE", "default") in settings.DATABASES
 
 
 def check_field(field: "BaseField") -> Iterator[checks.CheckMessage]:
     if not apps.is_installed("attache.django"):
         yield checks.Error('Add "attache.django" to INSTALLED_APPS.', obj=field, id="attache.E002")
-    if database().vendor != "postgresql":
+    if _has_database() and database().vendor != "postgresql":
         yield checks.Error(
             f"Attaché's fields need PostgreSQL, and the database is {database().display_name}.",
             hint="On any database, attache.django.tenant(…).record(…) attaches files over HTTP.",

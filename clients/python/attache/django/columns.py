@@ -50,13 +50,18 @@ class Column:
         """Preparing uses an upload up, so the key lets a form that comes back name it again."""
         outer = deployment.subject.set(uploader)
         try:
-            return self.prepare(Upload(UUID(upload)), idempotency_key=f"form {UUID(upload)}")
+            file = self.prepare(Upload(UUID(upload)), idempotency_key=f"form {UUID(upload)}")
         except (Error, ValueError) as error:
             if isinstance(error, Error) and error.status not in (404, 410):
                 raise
             raise ValidationError("An upload has expired. Add that file again.", "expired") from error
         finally:
             deployment.subject.reset(outer)
+        # After a double click, another request is writing the same file. Wait for it, and then look.
+        with deployment.database().cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [str(file.id)])
+        file.unused_for = None
+        return file
 
     def take(self, files: list[Attachment], row: object) -> list[Attachment]:
         """Each file as this row may hold it. One that is or was another row's is copied, and so stays there too."""
@@ -74,7 +79,7 @@ class Column:
             str(row),
         ):
             return file
-        owner = (place or file.details).get("tenant", self.tenant)
+        owner = self.tenant if file.is_bare_id else (place or file.details).get("tenant", self.tenant)
         original = deployment.tenant(owner).file(file.id)
         try:
             known = original.get()

@@ -13,7 +13,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
 from . import deployment
-from .attachments import BATCH_FILES, Attachment, Batch, NewFile, as_attachment
+from .attachments import BATCH_FILES, Attachment, Batch, NewFile, as_attachment, look_up
 from .checks import check_field
 from .columns import UNASSIGNED, Column
 from .held import REFRESHING, Descriptor, Held, telling_refreshes_from_assignments
@@ -197,8 +197,18 @@ class BaseField(AnyField):
         value = super().clean(value, model_instance)
         if model_instance is None:
             return value
+        self._refuse_another_tenant(model_instance)
         self.store(model_instance, model_instance._state.adding, may_wait=True)
         return self.value_of(model_instance)
+
+    def _refuse_another_tenant(self, instance: models.Model) -> None:
+        """The database would too, but too late for a form to say so."""
+        held, tenant = self.held_by(instance), self.tenant_of(instance)
+        if not (tenant and held.seen and self.tenant_field) or instance._state.adding:
+            return
+        if any(place.tenant != tenant for place in look_up(held.seen).values()):
+            names = {"name": self.tenant_field.verbose_name}
+            raise ValidationError("The %(name)s cannot change while this has files.", "tenant", names)
 
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
         with self.errors_by_name():
@@ -289,24 +299,3 @@ class FilesField(BaseField):
 
 def file_fields(model: type[models.Model]) -> list[BaseField]:
     return [field for field in model._meta.concrete_fields if isinstance(field, BaseField)]
-
-
-def store_before_saving(
-    sender: type[models.Model],
-    instance: models.Model,
-    raw: bool,
-    update_fields: frozenset[str] | None,
-    **_: Any,
-) -> None:
-    """Before Django begins to write, after which a refusal would spoil the surrounding transaction."""
-    for field in file_fields(sender):
-        if update_fields is not None and field.name not in update_fields:
-            continue
-        if raw and not field.held_by(instance).files:
-            # A fixture replaces whole rows, and one that knows nothing of a file must not delete it.
-            present = (
-                field.model._base_manager.filter(pk=instance.pk).values_list(field.name, flat=True).first()
-            )
-            setattr(instance, field.attname, present)
-        with field.errors_by_name():
-            field.store(instance, instance._state.adding or instance.pk is None)

@@ -4,16 +4,16 @@ import json
 import secrets
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.core import signing
-from django.core.exceptions import ValidationError
+from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.files.uploadedfile import UploadedFile
 
 from . import deployment
-from .attachments import Attachment, NewFile
-from .columns import Column, refusals_as_invalid
+from .attachments import Attachment, NewFile, as_attachment
+from .columns import UNASSIGNED, Column, refusals_as_invalid
 from .fields import BaseField
 
 # As long as an upload waits for its save.
@@ -31,13 +31,33 @@ class Sent:
     files: "list[UploadedFile[Any]]" = field(default_factory=list)
 
 
+class Ticket(NamedTuple):
+    """What a page was made with. It is signed, since the page sends it back."""
+
+    tenant: str
+    uploader: str
+    files: list[str]
+
+
+def _read_ticket(signed: str, tenant: str | None) -> Ticket | None:
+    try:
+        ticket = Ticket(*signing.loads(signed, salt=SIGNER_SALT, max_age=TOKEN_SECONDS))
+    except signing.BadSignature:
+        return None
+    return ticket if tenant is None or ticket.tenant in (tenant, UNASSIGNED) else None
+
+
 class Choice:
     """What a user has made of one field: files kept, files new, and files refused."""
 
     def __init__(
         self, model_field: BaseField, instance: Any, present: list[Attachment], sent: Sent | None
     ) -> None:
-        self.model_field, self._instance, self._present = model_field, instance, present
+        self.model_field, self._tenant = model_field, model_field.tenant_of(instance)
+        self._ticket = _read_ticket(sent.ticket, self._tenant) if sent else None
+        if self._ticket and getattr(instance, "pk", None) is None:
+            # "Save as new" sends the page of another row, whose files are then copied.
+            present = present or [as_attachment(id) for id in self._ticket.files]
         ids = [str(file.id) for file in present]
         self._sent = sent or Sent(ids, ids)
         self.shown = self._sent.shown
@@ -52,12 +72,10 @@ class Choice:
     @cached_property
     def place(self) -> tuple[Column, str]:
         """Where its uploads wait, and whose they are. A form can use only its own."""
-        try:
-            tenant, uploader = signing.loads(self._sent.ticket, salt=SIGNER_SALT)
-        except signing.BadSignature:
-            tenant = self.model_field.tenant_of(self._instance)
-            uploader = deployment.subject.get() or f"form {secrets.token_hex(8)}"
-        return self.model_field.column_in(tenant), uploader
+        if self._ticket:
+            return self.model_field.column_in(self._ticket.tenant), self._ticket.uploader
+        uploader = deployment.subject.get() or f"form {secrets.token_hex(8)}"
+        return self.model_field.column_in(self._tenant), uploader
 
     @cached_property
     def new(self) -> tuple[dict[str, Attachment], list[ValidationError]]:
@@ -126,11 +144,12 @@ class Widget(forms.Widget):
             "max-files": rules.max_files or False,
             "max-bytes": rules.max_bytes or False,
         }
+        kept = [str(file.id) for file in value.kept]
         return {
             "widget": {"name": name, "attrs": attributes},
             "files": files,
-            "shown": dict.fromkeys([*value.shown, *(str(file.id) for file in value.kept)]),
-            "ticket": signing.dumps([column.tenant, uploader], salt=SIGNER_SALT),
+            "shown": dict.fromkeys([*value.shown, *kept]),
+            "ticket": signing.dumps(Ticket(column.tenant, uploader, kept), salt=SIGNER_SALT),
             "script": f"{deployment.client().public_url}/elements.js",
         }
 
@@ -163,6 +182,10 @@ class FormField(forms.Field):
         self.model_field = model_field
         # Django would compare with a hidden copy of the initial value, since the default is a callable.
         super().__init__(**{**options, "show_hidden_initial": False})
+        if not isinstance(self.widget, Widget):
+            raise ImproperlyConfigured(
+                f"{model_field} needs attache.django.forms.Widget, or a subclass of it."
+            )
 
     def get_bound_field(self, form: forms.BaseForm, field_name: str) -> BoundField:
         return BoundField(form, self, field_name)

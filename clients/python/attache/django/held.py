@@ -29,7 +29,7 @@ class Held:
     own: frozenset[UUID]
     """Those of `files` that are known to be this row's."""
     is_changed: bool = False
-    """Stays true after a save, which may yet be rolled back and tried again."""
+    """Stays true until a save has committed, since one that is rolled back may be tried again."""
 
     @classmethod
     def loaded(cls, files: Iterable[Attachment]) -> "Held":

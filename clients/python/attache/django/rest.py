@@ -18,9 +18,11 @@ class AttachmentField(serializers.ModelField):
     def get_value(self, dictionary: Any) -> Any:
         if self.field_name not in dictionary:
             return fields.empty
-        if self.model_field.is_many and hasattr(dictionary, "getlist"):
-            return [item for item in dictionary.getlist(self.field_name) if item]
-        return dictionary[self.field_name] or ([] if self.model_field.is_many else None)
+        if not hasattr(dictionary, "getlist"):
+            return dictionary[self.field_name] or ([] if self.model_field.is_many else None)
+        # A form's file input that nobody touched is sent empty, and must not remove anything.
+        items = [item for item in dictionary.getlist(self.field_name) if item]
+        return fields.empty if not items else items if self.model_field.is_many else items[-1]
 
     def to_representation(self, instance: Any) -> Any:
         files = [
