@@ -27,7 +27,7 @@ async function fillFolder(server) {
 }
 
 /** In the page: times from adding the element until its rows are painted, and loading the script before. */
-async function openFolder({ script, token }) {
+async function openFolder({ script, token, layout }) {
   const frame = () => new Promise(requestAnimationFrame);
   const started = performance.now();
   await import(script);
@@ -35,6 +35,7 @@ async function openFolder({ script, token }) {
   const area = Object.assign(document.createElement("attache-area"), { token });
   area.setAttribute("tenant", "bench");
   area.setAttribute("area", "big");
+  area.setAttribute("layout", layout);
   area.style.setProperty("--attache-height", "760px");
   document.body.append(area);
   while (!area.shadowRoot.querySelector(".item")) await frame();
@@ -59,6 +60,29 @@ async function scrollToEnd(documents) {
   return { block, mostNodes };
 }
 
+async function measure(token, layout) {
+  const openings = [];
+  let page;
+  for (let round = 0; round < ROUNDS; round += 1) {
+    await page?.close();
+    // Each page has a context of its own, so nothing is cached.
+    page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    await page.goto(origin);
+    openings.push(await page.evaluate(openFolder, { script: `${server.url}/elements.js`, token, layout }));
+  }
+  const { block, mostNodes } = await page.evaluate(scrollToEnd, DOCUMENTS);
+  await page.close();
+
+  const sorted = (name) => openings.map((opening) => Math.round(opening[name])).sort((a, b) => a - b);
+  const firstRows = sorted("firstRows");
+  console.log(`As a ${layout}`);
+  console.log(`Loading the script, uncached: ${sorted("script").join(", ")} ms`);
+  console.log(`First rows: ${firstRows.join(", ")} ms (target ${TARGETS_MS.firstRows})`);
+  console.log(`Longest frame while scrolling: ${Math.round(block)} ms (target ${TARGETS_MS.block})`);
+  console.log(`Rows in the page at once: ${mostNodes} of ${DOCUMENTS}`);
+  if (firstRows.at(-1) > TARGETS_MS.firstRows || block > TARGETS_MS.block) process.exitCode = 1;
+}
+
 const site = createServer((_, response) => response.setHeader("content-type", "text/html").end("<body>"));
 await once(site.listen(0, "127.0.0.1"), "listening");
 const origin = `http://127.0.0.1:${site.address().port}`;
@@ -69,24 +93,7 @@ try {
   const grant = { subject: "reader", scope: ["areas/big"], can: ["read", "write", "delete"] };
   const { token } = await server.call("POST", `${TENANT}/tokens`, grant);
   browser = await launchBrowser();
-  const openings = [];
-  let page;
-  for (let round = 0; round < ROUNDS; round += 1) {
-    await page?.close();
-    // Each page has a context of its own, so nothing is cached.
-    page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-    await page.goto(origin);
-    openings.push(await page.evaluate(openFolder, { script: `${server.url}/elements.js`, token }));
-  }
-  const { block, mostNodes } = await page.evaluate(scrollToEnd, DOCUMENTS);
-
-  const sorted = (name) => openings.map((opening) => Math.round(opening[name])).sort((a, b) => a - b);
-  const firstRows = sorted("firstRows");
-  console.log(`Loading the script, uncached: ${sorted("script").join(", ")} ms`);
-  console.log(`First rows: ${firstRows.join(", ")} ms (target ${TARGETS_MS.firstRows})`);
-  console.log(`Longest frame while scrolling: ${Math.round(block)} ms (target ${TARGETS_MS.block})`);
-  console.log(`Rows in the page at once: ${mostNodes} of ${DOCUMENTS}`);
-  if (firstRows.at(-1) > TARGETS_MS.firstRows || block > TARGETS_MS.block) process.exitCode = 1;
+  for (const layout of ["list", "grid"]) await measure(token, layout);
 } finally {
   await browser?.close();
   await server.stop();

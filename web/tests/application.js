@@ -90,8 +90,19 @@ export const changes = () => page.evaluate(() => window.changes);
 
 /** By key, since two clicks with no time spent in the chooser would be a double click. */
 export async function choose(label, files) {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(label).press("Enter")]);
-  await chooser.setFiles(files);
+  if (!IN_FIREFOX) {
+    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(label).press("Enter")]);
+    return chooser.setFiles(files);
+  }
+  // Its driver opens an input's chooser only once, so the input is caught as it is clicked.
+  await page.evaluate(() => {
+    window.clicked = null;
+    HTMLInputElement.prototype.click = function () {
+      window.clicked = this;
+    };
+  });
+  await button(label).press("Enter");
+  await (await page.waitForFunction(() => window.clicked)).asElement().setInputFiles(files);
 }
 
 export async function drag(from, to) {
@@ -163,3 +174,6 @@ export async function assertUsable(name) {
   }
   await page.setViewportSize(before);
 }
+
+/** Any PNG will do. Hiding the caret would take a style that the page's policy refuses. */
+export const someImage = () => page.screenshot({ caret: "initial" });

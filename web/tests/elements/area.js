@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import {
   EVERY_RIGHT, T, addDocument, area, assertAccessible, assertUsable, button, changes, checkbox, choose,
-  downloadBy, drag, holdBack, issueToken, open, openArea, page, see, server, set, storedPaths, textFile,
-  tokens, untilRowsAre,
+  downloadBy, drag, holdBack, issueToken, open, openArea, page, see, server, set, someImage, storedPaths,
+  textFile, tokens, untilRowsAre,
 } from "../application.js";
 import { CHROMIUM_ONLY } from "../support.js";
 
@@ -206,7 +206,7 @@ test("setting a new token keeps the user's place, unless the rights change", asy
 });
 
 test("images have thumbnails and previews, and hostile names and markup stay text", async () => {
-  await addDocument("image.png", { content: await page.screenshot() });
+  await addDocument("image.png", { content: await someImage() });
   await addDocument(HOSTILE, { path: HOSTILE });
   const script = "<script>window.hacked = 1</script>";
   await addDocument("page.html", { content: `<!doctype html>${script}` });

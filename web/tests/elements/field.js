@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   T, assertAccessible, assertUsable, button, changes, choose, issueToken, open, page, see, server, set,
-  storedFiles, textFile, tokens,
+  someImage, storedFiles, textFile, tokens,
 } from "../application.js";
 
 const MIB = 1024 * 1024;
@@ -16,7 +16,7 @@ test("a record's field adds, replaces, refuses and removes files", async () => {
     await choose("Choose a file", textFile(name));
     await button(name).waitFor();
   }
-  await choose("Choose a file", textFile("disguised.txt", await page.screenshot()));
+  await choose("Choose a file", textFile("disguised.txt", await someImage()));
   await see("This kind of file is not accepted here.");
   await assertUsable("field");
   assert.deepEqual(await storedFiles("resume"), ["second.txt"]);
@@ -116,7 +116,7 @@ test("a form's initial files are shown and sent once, even without a token, unti
   const { grant } = tokens;
   const changing = [];
   page.on("request", (request) => request.method() === "GET" || changing.push(request.url()));
-  const image = await page.screenshot();
+  const image = await someImage();
   await page.route("**/small", (route) => route.fulfill({ body: image }));
   tokens.grant = null;
   await open(formWith("multiple required"));

@@ -122,7 +122,7 @@ impl From<Failure> for Error {
             "XMinioStorageFull" | "QuotaExceeded" => {
                 Code::DiskFull.because("The store is full. Writes resume when there is room.")
             }
-            _ => Code::StoreUnavailable.because(format!("The store did not answer: {cause}.")),
+            _ => Code::StoreUnavailable.because(format!("The store cannot be used: {cause}.")),
         }
     }
 }
