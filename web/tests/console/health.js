@@ -146,7 +146,7 @@ export function healthTests({ isLocal, once, withServices }) {
     await arrived;
     assert.equal(await allIsWell(), false);
     await page.clock.fastForward(5000);
-    await alarms().getByText(/The store is not answering|The store (did not answer|cannot be used)/).waitFor();
+    await alarms().getByText(/The store (is not answering|did not answer|cannot be used)/).waitFor();
     await page.locator(".heading").getByText("Needs review").waitFor();
     mend();
     for (const { socket } of held) socket.destroy();

@@ -96,6 +96,7 @@ test("a form keeps its files through an outage and a lost token, but not for ano
   assert.deepEqual(await sent(), before);
 
   tokens.grant.subject = "u8";
+  await page.route(/\/caller$/, (route) => route.abort());
   await set({ tokenUrl: null });
   await renew();
   await button("Remove a.txt").waitFor({ state: "detached" });

@@ -57,6 +57,70 @@ test("files go on as their own user's, and the next user sees neither them nor t
   assert.deepEqual(await changes(), []);
 });
 
+test("files go on into their own folder when the user's token is then for another", async () => {
+  const tokenFor = async (path) => {
+    tokens.grant.scope = [`areas/p1/entries/${(await addDocument("old.txt", { path })).parent}`];
+    await set({ token: (await issueToken()).token });
+    await untilRowsAre(["old.txt"]);
+  };
+  await open(`<attache-area area="p1"></attache-area>`);
+  await tokenFor("One");
+  const sending = await holdBack("POST", /\/documents\?/);
+  await choose("Upload", FIVE.map((name) => textFile(name)));
+  await tokenFor("Two");
+  await see("They go to where they were added.");
+  sending.release();
+  await page.waitForFunction(() => window.changes.length === 5);
+  const paths = (await storedPaths()).filter((path) => FIVE.includes(path.slice(4)));
+  assert.deepEqual(paths, FIVE.map((name) => `One/${name}`));
+});
+
+test("setting token-url again finds that another user has signed in", async () => {
+  await addDocument("private.txt");
+  await openArea();
+  await untilRowsAre(["private.txt"]);
+  tokens.grant = { ...tokens.grant, subject: "u8", scope: ["areas/p2"] };
+  await set({ tokenUrl: "/token" });
+  await see("you have no access");
+  await untilRowsAre([]);
+});
+
+test("a form's upload does not follow it to another record's files", async () => {
+  await open(`<form><attache-field name="resume" token-url="/token"></attache-field></form>`);
+  const staging = await holdBack("POST", /\/uploads\?/);
+  await choose("Choose a file", textFile("for 42.txt"));
+  await set({ files: [] });
+  assert.equal(await fromScript("unfinishedUploads"), 1);
+  await set({ files: [{ id: "kept", name: "of 43.txt", size: 1, media_type: "text/plain" }] });
+  assert.equal(await fromScript("unfinishedUploads"), 0);
+  staging.release();
+  await button("Remove of 43.txt").waitFor();
+});
+
+test("a form that is set aside still counts its upload, and tells of it", async () => {
+  await open(`<form><attache-field name="resume" token-url="/token"></attache-field></form>`);
+  const staging = await holdBack("POST", /\/uploads\?/);
+  await choose("Choose a file", textFile("a.txt"));
+  await page.locator("attache-field").evaluate((field) => {
+    field.addEventListener("change", ({ detail }) => window.changes.push(detail));
+    field.remove();
+  });
+  assert.equal(await fromScript("unfinishedUploads"), 1);
+  staging.release();
+  await page.waitForFunction(() => window.changes[0]?.files[0].name === "a.txt");
+});
+
+test("of two replacements with one name, the later stays", async () => {
+  await addDocument("a.txt", { content: "old" });
+  await openArea();
+  await choose("Upload", textFile("a.txt", "slip".padEnd(2e6)));
+  await choose("Upload", textFile("a.txt", "right"));
+  await see("2 files are already there.");
+  await button("Replace").click();
+  await see("Uploaded 2 files.");
+  assert.equal(await contentAt("a.txt"), "right");
+});
+
 test("a file goes to the record that it was added to", async () => {
   tokens.grant.scope = ["records/job"];
   await open(RESUME);

@@ -14,6 +14,7 @@ import { language } from "./words.js";
  * @typedef {object} Content
  * @property {() => {place: string | null, options?: unknown} | null} target What to show, if known yet.
  * @property {(access: Access, replaced: AbortSignal) => Promise<void>} build Fills the view.
+ * @property {(session: Session) => void} [enter] Told whose the token is, before the server is asked.
  * @property {() => Node | null} [meanwhile] What can be shown without the server.
  * @property {import("./upload/panel.js").Listeners} uploads
  */
@@ -81,7 +82,8 @@ export class BaseElement extends HTMLElement {
    * @param {string | null} value
    */
   attributeChangedCallback(name, before, value) {
-    if (value === before) return;
+    // The same address may answer for another user by now.
+    if (value === before && name !== "token-url") return;
     if (name === "token") this.#token = value;
     if (name === "token-url") this.#source = null;
     this.#connectSoon();
@@ -163,6 +165,7 @@ export class BaseElement extends HTMLElement {
     const { signal } = this.#showing;
     const session = new Session(tenant, token, supply, () => signal.aborted || this.#connectSoon());
     this.#session = session;
+    this.#kind.enter?.(session);
     this.uploads.show(null, session.user);
     try {
       const caller = await session.tenant.caller();

@@ -41,7 +41,11 @@ export class Uploading {
     try {
       const { files, emptyFolders } = await chosen;
       const clashes = { canReplace: access.can("write") };
-      this.#enqueue(files.map(({ file, path }) => ({ file, clashes, send: sender(name, parent, path) })));
+      const tasks = files.map(({ file, path }) => {
+        const target = [parent, ...path, file.name].join("/").normalize().toLowerCase();
+        return { file, clashes, target, send: sender(name, parent, path) };
+      });
+      this.#enqueue(tasks);
       for (const path of emptyFolders) await createPath(client, parent, path);
       if (emptyFolders.length > 0) await this.#area.changed("create", []);
     } catch (error) {
@@ -60,7 +64,7 @@ export class Uploading {
       const entry = tenant.area(name).entry(id);
       return job.stageAndSave(tenant, {}, (upload, options) => entry.replace(upload, options));
     };
-    this.#enqueue([{ file, send }]);
+    this.#enqueue([{ file, send, target: id }]);
   }
 
   count() {

@@ -31,7 +31,7 @@ export class FieldElement extends BaseElement {
   #internals = this.attachInternals();
   /** @type {Field | null} */
   #field = null;
-  #staged = new StagedField();
+  #staged = new StagedField(() => this.#changed());
   /** @type {UploadQueue | null} */
   #staging = null;
   /** Files that the page gave by their ids alone. @type {WeakSet<StoredFile>} */
@@ -43,6 +43,7 @@ export class FieldElement extends BaseElement {
     super([commonStyles, overlayStyles, fieldStyles], {
       target: () => this.#target(),
       build: (access, replaced) => this.#build(access, replaced),
+      enter: (session) => this.#enter(session),
       meanwhile: () => this.#show(null, this.#isFormControl ? this.#staged : null, null),
       uploads: {
         onChange: () => this.#updateForm(),
@@ -145,7 +146,7 @@ export class FieldElement extends BaseElement {
   /** A record's field whose `record` is not known yet must not stage files that no form would send. */
   get #isFormControl() {
     const [record, name, type, field] = this.#attributes("record", "name", "type", "field");
-    if (record) return false;
+    if (record !== null) return false;
     return this.#hadRecord ? Boolean(name && this.form) : Boolean(name || type || !field);
   }
 
@@ -160,6 +161,16 @@ export class FieldElement extends BaseElement {
     const options = this.#attributes(...TARGET_ATTRIBUTES);
     if (this.#isFormControl) return { place: null, options };
     return record && !record.endsWith("/") ? { place: `records/${record}/fields/${field}`, options } : null;
+  }
+
+  /** @param {Access["session"]} session */
+  #enter({ user, tenantName }) {
+    const earlier = this.#staging?.session;
+    if (!earlier || (earlier.user === user && earlier.tenantName === tenantName)) return;
+    this.#staging?.cancel();
+    this.#staging = null;
+    this.#staged.dropUploads();
+    this.#changed();
   }
 
   /**
@@ -185,13 +196,6 @@ export class FieldElement extends BaseElement {
    */
   async #buildFormControl(access, replaced) {
     const { session } = access;
-    const earlier = this.#staging?.session;
-    if (earlier && (earlier.user !== session.user || earlier.tenantName !== session.tenantName)) {
-      this.#staging?.cancel();
-      this.#staging = null;
-      this.#staged.dropUploads();
-      this.#changed();
-    }
     const queue = (this.#staging ??= new UploadQueue(session, UPLOADS_AT_ONCE));
     queue.session = session;
     this.uploads.show(queue, session.user);
@@ -228,9 +232,8 @@ export class FieldElement extends BaseElement {
    * @param {StoredFile} file
    */
   #onArrival(queue, file) {
-    if (queue === this.#staging) return this.#changed();
     const holder = this.#field?.holder;
-    if (queue !== this.uploads.current) return;
+    if (queue === this.#staging || queue !== this.uploads.current) return;
     if (!(holder instanceof RecordField)) return this.startOver();
     holder.receive(file);
     this.#changed();
@@ -257,6 +260,9 @@ export class FieldElement extends BaseElement {
 
   /** @param {StoredFile[]} files */
   #give(files) {
+    // Another list is another form's, such as the next record's. The page also gives back what it was told.
+    const idsOf = (/** @type {StoredFile[]} */ list) => list.map(({ id }) => id).sort().join();
+    if (idsOf(files) !== idsOf(this.#staged.files)) this.#staging?.cancel();
     this.#staged.give(files);
     this.#filesAreUnreadable = false;
     this.#render();

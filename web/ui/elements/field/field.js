@@ -17,6 +17,7 @@ import { RecordField, StagedField } from "./holders.js";
  * @property {StoredFile[]} files
  * @property {import("../types.js").Rules} rules
  * @property {(job: Job, tenant: Access["tenant"], path: string[]) => Promise<unknown>} send
+ * @property {() => void} [onArrival]
  * @property {boolean} [knowsOnlyOwn] It cannot read, so its files are those that this page has sent.
  * @property {boolean} [canRemove]
  * @property {(file: StoredFile) => unknown} [remove]
@@ -112,7 +113,8 @@ export class Field {
     if (taken + files.length > most) return this.#complain(t("tooMany", { count: most }));
     this.#problem.textContent = "";
     if (this.#isSingle && files.length === 1) queue.cancel();
-    queue.add(files.map(({ file, path }) => ({ file, sizeLimit, send: (...a) => holder.send(...a, path) })));
+    const common = { sizeLimit, onArrival: holder.onArrival };
+    queue.add(files.map(({ file, path }) => ({ ...common, file, send: (...a) => holder.send(...a, path) })));
   }
 
   /** @param {StoredFile} file */

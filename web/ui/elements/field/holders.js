@@ -106,6 +106,11 @@ export class StagedField {
   /** Uploads that the page has named, and so may be saving or may name again. @type {Set<string>} */
   #claimed = new Set();
 
+  /** @param {() => void} onArrival */
+  constructor(onArrival) {
+    this.onArrival = onArrival;
+  }
+
   /** @param {StoredFile[]} files */
   give(files) {
     this.initial = [...files];

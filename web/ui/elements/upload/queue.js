@@ -13,6 +13,8 @@ import { bytes, t } from "../words.js";
  * @property {File} file
  * @property {number} sizeLimit Checked first, to spare the user a long upload that would be refused.
  * @property {(job: Job, tenant: Tenant) => Promise<unknown>} send Gives what has arrived.
+ * @property {string} [target] Files with the same go one after another, so that the last one stays.
+ * @property {() => void} [onArrival] Called even if no element shows the queue.
  * @property {{choice?: Choice, canReplace: boolean}} [clashes] Shared by the files that were added together.
  */
 
@@ -120,7 +122,8 @@ export class UploadQueue {
    */
   static at(access, place, atOnce) {
     const { session } = access;
-    const key = JSON.stringify([session.tenantName, session.user, place]);
+    // To a token for another folder, the same request means another place.
+    const key = JSON.stringify([session.tenantName, session.user, place, access.root]);
     const queue = queues.get(key) ?? new UploadQueue(session, atOnce, place, key);
     // The token with which it began may have ended by now.
     if (access.can("add")) queue.session = session;
@@ -146,10 +149,9 @@ export class UploadQueue {
     return this.jobs.size;
   }
 
-  /** Without a form that has left the page, and failures that the user has walked away from. */
+  /** Without the failures that the user has walked away from. */
   get unfinished() {
-    if (this.#watchers.size > 0) return this.size;
-    return typeof this.#key === "symbol" ? 0 : [...this.jobs].filter((job) => !job.wasSeenFailing).length;
+    return this.#watchers.size > 0 ? this.size : [...this.jobs].filter((job) => !job.wasSeenFailing).length;
   }
 
   /** @param {...Job["state"]} states */
@@ -201,8 +203,13 @@ export class UploadQueue {
   }
 
   #advance() {
-    const room = this.#atOnce - this.in("sending", "saving").length;
-    for (const job of this.in("waiting").slice(0, room)) this.#run(job);
+    const running = this.in("sending", "saving");
+    for (const job of this.in("waiting")) {
+      if (running.length >= this.#atOnce) break;
+      if (running.some(({ task }) => task.target && task.target === job.task.target)) continue;
+      running.push(job);
+      this.#run(job);
+    }
     this.#register();
     this.#tell();
   }
@@ -215,6 +222,7 @@ export class UploadQueue {
       if (file.size > sizeLimit) await Promise.reject(new Error(t("tooLarge", { size: bytes(sizeLimit) })));
       const arrived = await send(job, this.#tenant);
       this.jobs.delete(job);
+      job.task.onArrival?.();
       for (const watcher of [...this.#watchers]) watcher.onArrival(arrived);
     } catch (error) {
       const isTaken = error instanceof AttacheError && error.code === "name_taken";
@@ -232,8 +240,9 @@ export class UploadQueue {
   }
 
   #register() {
-    const canBeFound = this.size > 0 && typeof this.#key === "string";
-    if (canBeFound || this.#watchers.size > 0) queues.set(this.#key, this);
+    // Nothing would ever clear the failures of a form that has left the page.
+    const pending = typeof this.#key === "string" ? this.size : this.in("waiting", "sending").length;
+    if (pending > 0 || this.#watchers.size > 0) queues.set(this.#key, this);
     else if (queues.get(this.#key) === this) queues.delete(this.#key);
     // A page with this listener is not kept for Back in every browser.
     const isBusy = [...queues.values()].some(({ size }) => size > 0);
