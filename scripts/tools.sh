@@ -113,5 +113,7 @@ need_browser() {
     [[ -x $CHROMIUM ]] || apt_install chromium fonts-dejavu-core ||
         missing "Chromium: 'apt install chromium', or its path in CHROMIUM."
     export CHROMIUM
+    # Optional. It opens a page in a third of the time, and lacks only the viewer of PDFs.
+    command -v chromium-headless-shell >/dev/null || apt_install chromium-headless-shell || true
     [[ $root/web/node_modules -nt $root/web/package-lock.json ]] || npm --prefix "$root/web" ci --silent
 }

@@ -261,7 +261,7 @@ on_both!(
     fn an_area_agrees_with_a_tree_in_memory(d: Deployment) {
         let server = d.serve();
         server.set("files.versions_kept", KEPT);
-        for seed in 0..3 {
+        for seed in 0..d.rounds(3) {
             let (mut model, mut random) = (Model::default(), fastrand::Rng::with_seed(seed));
             for step in 0..100 {
                 println!("seed {seed}, step {step}");

@@ -108,6 +108,7 @@ fn every_kind_of_call_may_fail_once() {
         let seen = Mutex::new(BTreeSet::new());
         proxy.decide(move |call| if seen.lock().unwrap().insert(call.kind()) { fault() } else { Fate::Pass });
         let file = server.attach(R, "file", "a", &*bytes);
+        assert_eq!(d.open_multipart_uploads(), 0);
         copy(&server, &file).is(200);
         assert!(server.get(&format!("{R}/fields/copy/content")).is(200).body == bytes);
         assert_eq!(server.post("/v1/admin/reconcile", json!({})).json(200)["missing"], 0);

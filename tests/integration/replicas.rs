@@ -135,6 +135,7 @@ impl Load {
         Some(())
     }
 
+    #[track_caller]
     fn await_progress(&self) {
         let before = self.promised.lock().unwrap().len();
         eventually("writes succeed", || self.promised.lock().unwrap().len() > before + 20);
@@ -146,8 +147,8 @@ impl Load {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and S3: run scripts/test"]
-fn three_replicas_keep_every_promise_while_things_around_them_fail() {
+#[ignore = "takes a minute or two: scripts/prove postgresql"]
+fn long_three_replicas_keep_every_promise_while_things_around_them_fail() {
     let mut services = OwnServices::start();
     let d = Deployment::local()
         .with_postgres(&services.ask("echo $ATTACHE_TEST_POSTGRES"))
@@ -178,6 +179,7 @@ fn three_replicas_keep_every_promise_while_things_around_them_fail() {
             load.await_progress();
         }));
         load.stop.store(true, SeqCst);
+        println!("The last refusals: {:?}", load.refusals.lock().unwrap().rchunks(20).next());
         faults.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     });
     let [_, second, third] = servers;

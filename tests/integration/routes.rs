@@ -246,61 +246,6 @@ fn on_this_database(d: &Deployment, route: &str, success: u16) -> u16 {
 }
 
 on_both!(
-    fn every_route_checks_a_folder_token_an_add_token_and_a_shares_token(d: Deployment) {
-        let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
-        let (sibling, most) = (scope_of(&server.folder("", "sibling")), ["read", "write", "delete"]);
-        let beside = [
-            server.token("u1", &[&sibling], &RIGHTS),
-            server.token("u1", &[&sibling], &["add"]),
-            server.visitor(&sibling, &most),
-        ];
-        let ended = server.share("areas/p1", &most, json!({}));
-        let former_visitor = server.visit(&ended);
-        server.delete(&format!("{T}/shares/{}", text(&ended["id"]))).is(204);
-
-        for &(route, needs, query, body, success) in ROUTES.iter().filter(|row| row.1 != Nothing) {
-            let (is_record, success) =
-                (route.contains(" R") || route.contains("T/records"), on_this_database(&d, route, success));
-            let is_beyond_shares = route == "DELETE R"
-                || body.contains("{binned}")
-                || ["PATCH R ", "/versions", "/bin", "/events", "/prepared"]
-                    .iter()
-                    .any(|part| format!("{route} ").contains(part));
-            let wanted = match needs {
-                Key if is_record => [404, 403, 403],
-                Admin | Key => [403; 3],
-                Right(right) => [
-                    if is_record { 404 } else { success },
-                    if right == "add" { success } else { 403 },
-                    if is_beyond_shares { 403 } else { success },
-                ],
-                Uploader => [success, success, if is_beyond_shares { 403 } else { success }],
-                Reader | Sharer => [success, 403, 403],
-                Anyone | Nothing => [success; 3],
-            };
-            for (column, who) in ["a folder token", "an add token", "a share's token"].into_iter().enumerate()
-            {
-                let mut case = Case::new(&server, &endpoint.url, route, query, body);
-                let folder = scope_of(&case.things["folder"]);
-                let own = if is_record { "records/job/42" } else { &folder };
-                let client = match column {
-                    0 => server.token("u1", &[&folder], &RIGHTS),
-                    1 => server.token("u1", &[own], &["add"]),
-                    _ => server.visitor(own, &most),
-                };
-                if column == 2 && case.names(&["upload"]) {
-                    case.expect(&client, &[], 404, "a visitor, for another's upload");
-                    case.things.insert("upload", client.stage("a.txt", "a"));
-                }
-                if wanted[column] == success && case.names(&["entry", "folder", "binned", "share", "id"]) {
-                    case.expect(&beside[column], &[], 404, &format!("{who} for the folder beside"));
-                }
-                case.expect(&former_visitor, &[], 401, "the token of an ended share");
-                case.expect(&client, &[], wanted[column], who);
-            }
-        }
-    }
-
     fn every_route_checks_its_caller(d: Deployment) {
         let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
         let (key, other_key) = (server.key_for(T), server.key_for(OTHER));
@@ -468,4 +413,69 @@ fn the_feeds_events_and_those_of_a_history_each_have_their_schema() {
     let document = Deployment::local().serve().get("/openapi.json").json(200);
     let has = |name: &str, member: &str| document["components"]["schemas"][name].to_string().contains(member);
     assert!(has("Event", r#""at""#) && has("FeedEvent", r#""holder""#));
+}
+
+fn try_narrow_tokens_on_every_route(d: Deployment) {
+    let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
+    let (sibling, most) = (scope_of(&server.folder("", "sibling")), ["read", "write", "delete"]);
+    let beside = [
+        server.token("u1", &[&sibling], &RIGHTS),
+        server.token("u1", &[&sibling], &["add"]),
+        server.visitor(&sibling, &most),
+    ];
+    let ended = server.share("areas/p1", &most, json!({}));
+    let former_visitor = server.visit(&ended);
+    server.delete(&format!("{T}/shares/{}", text(&ended["id"]))).is(204);
+
+    for &(route, needs, query, body, success) in ROUTES.iter().filter(|row| row.1 != Nothing) {
+        let (is_record, success) =
+            (route.contains(" R") || route.contains("T/records"), on_this_database(&d, route, success));
+        let is_beyond_shares = route == "DELETE R"
+            || body.contains("{binned}")
+            || ["PATCH R ", "/versions", "/bin", "/events", "/prepared"]
+                .iter()
+                .any(|part| format!("{route} ").contains(part));
+        let wanted = match needs {
+            Key if is_record => [404, 403, 403],
+            Admin | Key => [403; 3],
+            Right(right) => [
+                if is_record { 404 } else { success },
+                if right == "add" { success } else { 403 },
+                if is_beyond_shares { 403 } else { success },
+            ],
+            Uploader => [success, success, if is_beyond_shares { 403 } else { success }],
+            Reader | Sharer => [success, 403, 403],
+            Anyone | Nothing => [success; 3],
+        };
+        for (column, who) in ["a folder token", "an add token", "a share's token"].into_iter().enumerate() {
+            let mut case = Case::new(&server, &endpoint.url, route, query, body);
+            let folder = scope_of(&case.things["folder"]);
+            let own = if is_record { "records/job/42" } else { &folder };
+            let client = match column {
+                0 => server.token("u1", &[&folder], &RIGHTS),
+                1 => server.token("u1", &[own], &["add"]),
+                _ => server.visitor(own, &most),
+            };
+            if column == 2 && case.names(&["upload"]) {
+                case.expect(&client, &[], 404, "a visitor, for another's upload");
+                case.things.insert("upload", client.stage("a.txt", "a"));
+            }
+            if wanted[column] == success && case.names(&["entry", "folder", "binned", "share", "id"]) {
+                case.expect(&beside[column], &[], 404, &format!("{who} for the folder beside"));
+            }
+            case.expect(&former_visitor, &[], 401, "the token of an ended share");
+            case.expect(&client, &[], wanted[column], who);
+        }
+    }
+}
+
+#[test]
+fn every_route_checks_a_folder_token_an_add_token_and_a_shares_token() {
+    try_narrow_tokens_on_every_route(Deployment::local());
+}
+
+#[test]
+#[ignore = "takes a minute or two: scripts/prove postgresql"]
+fn long_narrow_tokens_on_postgresql() {
+    try_narrow_tokens_on_every_route(Deployment::scaled());
 }

@@ -59,8 +59,12 @@ beforeEach(async () => {
   tokens.grant = { subject: "u7", scope: ["areas/p1", "records/job/42"], can: EVERY_RIGHT };
   tokens.asked = 0;
   pageErrors = [];
+  await openPageIn(browser);
+});
+
+export async function openPageIn(browser) {
   page = await browser.newPage();
-  page.setDefaultTimeout(15_000);
+  page.setDefaultTimeout(30_000);
   page.on("pageerror", (error) => pageErrors.push(error.message));
   // Choosers are caught only while someone listens, and that takes a moment to begin.
   page.on("filechooser", () => {});
@@ -68,7 +72,7 @@ beforeEach(async () => {
     window.changes = [];
     document.addEventListener("change", ({ detail }) => window.changes.push(detail));
   });
-});
+}
 
 afterEach(async () => {
   await page.close();

@@ -89,13 +89,16 @@ export const IN_FIREFOX = process.env.TEST_BROWSER === "firefox";
 /** The options of a test that needs what only Chromium's debugger can do. */
 export const CHROMIUM_ONLY = { skip: IN_FIREFOX };
 
-export function launchBrowser() {
+const HEADLESS_SHELL = "/usr/bin/chromium-headless-shell";
+
+export function launchBrowser({ showsPdfs = false } = {}) {
   // This channel drives a stock Firefox, through WebDriver BiDi. Playwright 1.65 asks more than the ESR has.
   const stock = { channel: "moz-firefox", executablePath: process.env.FIREFOX ?? "/usr/bin/firefox-esr" };
   // The panel of downloads would take the keyboard.
   const firefoxUserPrefs = { "browser.download.alwaysOpenPanel": false };
   if (IN_FIREFOX) return firefox.launch({ ...stock, firefoxUserPrefs });
-  const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
+  const whole = process.env.CHROMIUM ?? "/usr/bin/chromium";
+  const executablePath = !showsPdfs && existsSync(HEADLESS_SHELL) ? HEADLESS_SHELL : whole;
   return chromium.launch({ executablePath, args: ["--no-sandbox"] });
 }
 

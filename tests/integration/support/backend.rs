@@ -82,6 +82,11 @@ impl Deployment {
         if self.postgres.is_some() { Self::scaled() } else { Self::local() }
     }
 
+    /// For a model's seeds. PostgreSQL is three times slower, so it gets a third of them.
+    pub fn rounds(&self, on_sqlite: u64) -> u64 {
+        if self.postgres.is_some() { on_sqlite / 3 } else { on_sqlite }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.directory.path().join(name)
     }
@@ -98,6 +103,9 @@ impl Deployment {
         variables.push(("HOME", text("home")));
         if let Some(endpoint) = &self.s3 {
             variables.extend([
+                // Reading all of the system's roots would take longer than many a test.
+                ("SSL_CERT_FILE", format!("{}/server.crt", service("ATTACHE_TEST_POSTGRES_DATA"))),
+                ("SSL_CERT_DIR", String::new()),
                 ("ATTACHE_STORE", format!("s3://attache/{}", self.name)),
                 ("AWS_ENDPOINT_URL", endpoint.clone()),
                 ("AWS_ACCESS_KEY_ID", "attache".into()),

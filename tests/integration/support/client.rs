@@ -11,7 +11,7 @@ use reqwest::header::HeaderMap;
 use super::{T, Value, each, encode, json, text};
 
 pub static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
-    let client = reqwest::blocking::Client::builder().no_proxy().pool_max_idle_per_host(0);
+    let client = reqwest::blocking::Client::builder().no_proxy().pool_max_idle_per_host(0).tls_certs_only([]);
     client.timeout(Duration::from_secs(120)).build().unwrap()
 });
 

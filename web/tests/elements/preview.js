@@ -1,8 +1,8 @@
 // What a preview makes of each kind of file.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { area, button, open, page, server } from "../application.js";
-import { CHROMIUM_ONLY } from "../support.js";
+import { area, button, open, openPageIn, page, server } from "../application.js";
+import { CHROMIUM_ONLY, launchBrowser } from "../support.js";
 
 async function preview(name, content) {
   await server.call("POST", `${area}/documents?name=${name}`, content);
@@ -49,7 +49,11 @@ test("a TIFF is shown, though the browser cannot draw one", async () => {
   assert.equal(await image.evaluate((it) => it.decode().then(() => it.naturalWidth)), 40);
 });
 
-test("a PDF is opened by the browser's viewer, and closed by Escape", CHROMIUM_ONLY, async () => {
+test("a PDF is opened by the browser's viewer, and closed by Escape", CHROMIUM_ONLY, async (t) => {
+  const browser = await launchBrowser({ showsPdfs: true });
+  t.after(() => browser.close());
+  await page.close();
+  await openPageIn(browser);
   const leaf = "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]>>";
   const objects = ["<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>>", leaf, leaf];
   const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join("");

@@ -1,6 +1,7 @@
 //! Writing a new object: one PUT if it is small, else equal parts, one sent while the next fills.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use object_store::{PutPayload, PutPayloadMut};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::client::Bucket;
-use super::retry::{Answer, persist, upload_timeout};
+use super::retry::{Answer, CALL_TIMEOUT, persist, upload_timeout};
 use crate::error::{Code, Result};
 use crate::files::store::Sink;
 
@@ -23,6 +24,7 @@ pub(super) struct S3Sink {
     part_size: usize,
     buffer: PutPayloadMut,
     upload: Option<String>,
+    starts: AtomicUsize,
     sending: Option<AbortOnDropHandle<Answer<PartId>>>,
     sent: Vec<PartId>,
 }
@@ -36,6 +38,7 @@ impl S3Sink {
             part_size,
             buffer: empty_buffer(),
             upload: None,
+            starts: AtomicUsize::new(0),
             sending: None,
             sent: Vec::new(),
         }
@@ -60,7 +63,14 @@ impl S3Sink {
         }
         let upload = match &self.upload {
             Some(upload) => upload.clone(),
-            None => self.upload.insert(self.bucket.start_upload(&self.path).await?).clone(),
+            None => {
+                let start = || {
+                    self.starts.fetch_add(1, Ordering::Relaxed);
+                    self.bucket.objects.create_multipart(&self.path)
+                };
+                let upload = persist(CALL_TIMEOUT, start).await?;
+                self.upload.insert(upload).clone()
+            }
         };
         let (bucket, path, index, part) =
             (self.bucket.clone(), self.path.clone(), self.sent.len(), self.take_buffer());
@@ -97,7 +107,12 @@ impl Sink for S3Sink {
         self.start_part().await?;
         self.previous_part().await?;
         let size = (self.sent.len() * self.part_size) as u64;
-        Ok(self.bucket.complete_upload(&self.path, &upload, &self.sent, size).await?)
+        self.bucket.complete_upload(&self.path, &upload, &self.sent, size).await?;
+        // A start whose answer was lost has left an empty upload. If this fails, the file's purge ends it.
+        if self.starts.into_inner() > 1 {
+            let _ = self.bucket.abort_uploads(&self.path).await;
+        }
+        Ok(())
     }
 
     /// A part is not visible, and the purge that follows aborts the upload it belongs to.
