@@ -179,5 +179,10 @@ export async function assertUsable(name) {
   await page.setViewportSize(before);
 }
 
-/** Any PNG will do. Hiding the caret would take a style that the page's policy refuses. */
-export const someImage = () => page.screenshot({ caret: "initial" });
+/** A PNG, 1280 pixels wide. A screenshot would take a style that the page's policy refuses. */
+export async function someImage() {
+  const url = await page.evaluate(() => {
+    return Object.assign(document.createElement("canvas"), { width: 1280, height: 720 }).toDataURL();
+  });
+  return Buffer.from(url.split(",")[1], "base64");
+}
