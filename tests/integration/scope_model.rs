@@ -159,7 +159,7 @@ fn play(server: &Client, seed: u64) -> usize {
 on_both!(
     fn a_narrow_token_hears_of_nothing_outside_its_scope(d: Deployment) {
         let server = d.serve();
-        assert!((0..d.rounds(6)).map(|seed| play(&server, seed)).sum::<usize>() > 20);
+        assert!((0..d.rounds(6)).map(|seed| play(&server, seed) as u64).sum::<u64>() > d.rounds(100));
     }
 );
 
