@@ -57,6 +57,7 @@ need_unpacked() {
 
 need_minio() { need_conda_program minio minio-server; }
 need_weed() { need_conda_program weed seaweedfs; }
+need_rclone() { need_conda_program rclone rclone; }
 need_wrk() { need_program wrk wrk; }
 need_nginx() { need_unpacked nginx nginx; }
 need_clamd() { need_unpacked clamd clamav-daemon; }

@@ -55,6 +55,7 @@ codes! {
     BodyTooLarge = 413 "body_too_large",
     WrongContentType = 415 "wrong_content_type",
     RangeNotSatisfiable = 416 "range_not_satisfiable",
+    Locked = 423 "locked",
     TooManyRequests = 429 "too_many_requests",
     HeadersTooLarge = 431 "headers_too_large",
     InvalidName = 422 "invalid_name",

@@ -149,6 +149,14 @@ impl Caller {
         key.map_or_else(|| ADMIN.to_owned(), |id| format!("key {id}"))
     }
 
+    /// Equal for two requests with the same credential, for the same subject.
+    pub fn fingerprint(&self) -> Result<[u8; 32]> {
+        let key = if let Credential::Key(_, id) = self.credential() { Some(id) } else { None };
+        // A mounted share gets new claims each day.
+        let claims = self.claims().filter(|claims| claims.visit.is_none());
+        Ok(blake3::hash(&serde_json::to_vec(&(key, claims, self.subject()))?).into())
+    }
+
     /// The most that one file may weigh under this credential.
     pub fn max_bytes(&self) -> Option<u64> {
         self.claims()?.max_bytes
@@ -247,6 +255,10 @@ impl Caller {
 
 pub(crate) fn tenant_url(base_url: &str, name: &str) -> String {
     format!("{base_url}/v1/tenants/{}", label::encode(name))
+}
+
+pub(crate) fn drive_url(base_url: &str, tenant: &str, area: &str) -> String {
+    format!("{base_url}/dav/{}/{}/", label::encode(tenant), label::encode(area))
 }
 
 /// A caller with the admin key or the tenant's own key.

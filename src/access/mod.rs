@@ -25,7 +25,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use uuid::Uuid;
 
-pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach, tenant_url};
+pub(crate) use self::caller::{BackEnd, Caller, CallerView, Reach, drive_url, tenant_url};
 use self::credential::Credential;
 pub(crate) use self::credential::{Admin, Principal};
 pub(crate) use self::grant::{Locate, Located, Part, Place};

@@ -100,6 +100,7 @@ impl Areas {
 impl Edit<'_> {
     pub(super) fn bin(&self, id: Uuid) -> Result<()> {
         let (mut entry, folder) = self.movable(id)?;
+        self.vacate(&entry, &folder)?;
         entry.binned = Some(Binned {
             at: self.binning_time(),
             by: self.permit.actor(),
@@ -122,6 +123,7 @@ impl Edit<'_> {
             above.truncate(top.unwrap_or(above.len()));
         }
         check_depth(above.len() + height)?;
+        self.require_unlocked(&above)?;
         let parent = above.last().copied();
         (entry.name, entry.parent, entry.binned) =
             (self.free_name(parent, &entry.name, entry.kind)?, parent, None);

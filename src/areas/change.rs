@@ -47,6 +47,10 @@ impl EntryChange {
         Self { metadata: Some(patch), ..Self::default() }
     }
 
+    pub(super) fn to_place(parent: Option<Uuid>, name: &FileName) -> Self {
+        Self { name: Some(name.as_str().to_owned()), ..Self::into_folder(parent) }
+    }
+
     pub(super) fn into_folder(parent: Option<Uuid>) -> Self {
         Self { parent: Some(parent), ..Self::default() }
     }
@@ -110,6 +114,13 @@ impl Edit<'_> {
         entry.name = name.clone().map_or(entry.name, String::from);
         if let Some(existing) = self.named(entry.parent, &entry.name)?.filter(|existing| existing.id != id) {
             return Err(self.name_taken(&existing, &above));
+        }
+        if only_annotates {
+            self.require_unlocked(&[&above[..], &[id]].concat())?;
+        } else {
+            self.vacate(&before, &source)?;
+            self.require_unlocked(&above)?;
+            entry.drive.mark = None;
         }
         (entry.metadata, entry.updated_at) = (entry.metadata.patched(change.metadata.as_ref())?, self.tx.now);
         self.store(&mut entry)?;

@@ -4,14 +4,14 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::edit::Edit;
-use super::entry::{Entry, EntryView};
+use super::entry::{Entry, EntryView, OnDrive};
 use super::order::{Among, Sort};
 use super::scoped::{AsSent, Scoped};
 use super::selection::outermost;
 use super::sieve::Sieve;
-use super::tree::check_depth;
+use super::tree::{Lineage, check_depth};
 use super::{Allowed, Area, Areas, rules};
-use crate::access::to;
+use crate::access::{Permit, to};
 use crate::db::{ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::files::{self, Destination, File, IdempotencyKey, Readable, Rules, Slot, Slots, Writer, Written};
@@ -24,11 +24,11 @@ const MOST: usize = 1000;
 
 /// Depth first, each with the number of copied folders above it.
 #[derive(Clone, Default)]
-struct Originals(Vec<(usize, Entry)>);
+pub(super) struct Originals(pub Vec<(usize, Entry)>);
 
 impl Originals {
     /// The recursion is as deep as folders nest.
-    fn add(&mut self, tree: &Scoped<'_>, depth: usize, entry: Entry) -> Result<()> {
+    pub fn add(&mut self, tree: &Scoped<'_>, depth: usize, entry: Entry) -> Result<()> {
         let (id, kind, is_folder) = (entry.id, entry.kind, entry.file.is_none());
         if self.0.iter().filter(|(_, other)| other.kind == kind).count() == MOST {
             return Err(Code::TooManyFiles
@@ -40,6 +40,30 @@ impl Originals {
             tree.children(Among::Folder(Some(id)), &Sieve::default(), Sort::Name, None, 2 * MOST + 1)
         });
         inside.transpose()?.into_iter().flatten().try_for_each(|child| self.add(tree, depth + 1, child))
+    }
+
+    /// The files from the original at `start` on. `part` is what a refusal calls them.
+    pub fn files(&self, start: usize, permit: &Permit<to::Read>, part: &str) -> Result<Vec<SourcedFile>> {
+        let files = self.0.iter().skip(start).filter_map(|(_, entry)| entry.file.clone());
+        files.map(|file| Ok(SourcedFile::copy_of(Readable::new(permit, file)?, part))).collect()
+    }
+
+    /// `new` are the copies of `files`. Returns the outermost entries, each with the name that it wanted.
+    pub fn insert(self, tree: &Edit<'_>, mut folder: Lineage, new: &[File]) -> Result<Vec<(Entry, String)>> {
+        let (start, mut copies, mut tops) = (folder.0.len(), new.iter().cloned(), Vec::new());
+        for (depth, original) in self.0 {
+            let modified = original.file.as_ref().map(|_| original.modified());
+            let Entry { name, kind, metadata, file, drive: OnDrive { properties, .. }, .. } = original;
+            folder.0.truncate(start + depth);
+            check_depth(folder.0.len() + usize::from(file.is_none()))?;
+            let free = if depth == 0 { tree.free_name(folder.id(), &name, kind)? } else { name.clone() };
+            let blank = Entry::new(tree.tx, folder.id(), free, file.and_then(|_| copies.next()));
+            let drive = OnDrive { modified, properties, ..OnDrive::default() };
+            let copy = tree.insert(&folder, Entry { metadata, drive, ..blank })?;
+            tops.extend((depth == 0).then(|| (copy.clone(), name)));
+            folder.0.push(copy);
+        }
+        Ok(tops)
     }
 }
 
@@ -60,12 +84,7 @@ impl Areas {
             for (index, top) in outermost(&ids, |id| tree.live(id))? {
                 let start = originals.0.len();
                 originals.add(&tree, 0, top)?;
-                for file in originals.0[start..].iter().filter_map(|(_, entry)| entry.file.clone()) {
-                    files.push(SourcedFile::copy_of(
-                        Readable::new(&source.permit, file)?,
-                        &format!("entries[{index}]"),
-                    ));
-                }
+                files.extend(originals.files(start, &source.permit, &format!("entries[{index}]"))?);
             }
             Ok((files, originals))
         };
@@ -106,23 +125,14 @@ impl Destination for Copying {
 
     fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
         let tree = Edit::lock_to_add(tx, &self.area)?;
-        let (mut folder, mut copies, mut items) =
-            (tree.folder(self.parent)?, new.iter().cloned(), Vec::new());
-        let start = folder.0.len();
+        let folder = tree.folder(self.parent)?;
+        let above = folder.chain();
         tree.lock_names(folder.id())?;
-        for (depth, Entry { name, kind, metadata, file, .. }) in self.originals.0 {
-            folder.0.truncate(start + depth);
-            check_depth(folder.0.len() + usize::from(file.is_none()))?;
-            let free = if depth == 0 { tree.free_name(folder.id(), &name, kind)? } else { name.clone() };
-            let copy = tree.insert(
-                &folder,
-                Entry { metadata, ..Entry::new(tx, folder.id(), free, file.and_then(|_| copies.next())) },
-            )?;
-            items.extend((depth == 0).then(|| {
-                tree.answer(&copy, &folder.chain(), AsSent { name: Some(&name), parent: self.parent })
-            }));
-            folder.0.push(copy);
-        }
+        let tops = self.originals.insert(&tree, folder, new)?;
+        let answer = |(copy, name): &(Entry, String)| {
+            tree.answer(copy, &above, AsSent { name: Some(name), parent: self.parent })
+        };
+        let items = tops.iter().map(answer).collect();
         files::attach(tx, &self.area.permit, &files::ids(new), "copied").map(|()| Items { items })
     }
 }

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::Allowed;
 use super::entry::Entry;
 use super::history::Binner;
+use super::locks::end_locks;
 use super::scoped::Scoped;
 use super::tree::Lineage;
 use crate::access::{Changes, MayChange, to};
@@ -21,7 +22,7 @@ use crate::tenants;
 
 pub(super) struct Edit<'a> {
     pub tx: &'a Tx<'a>,
-    proof: MayChange,
+    pub proof: MayChange,
     tree: Scoped<'a>,
 }
 
@@ -71,6 +72,7 @@ impl<'a> Edit<'a> {
     }
 
     pub fn insert(&self, folder: &Lineage, mut entry: Entry) -> Result<Entry> {
+        self.require_unlocked(&folder.chain())?;
         self.store(&mut entry)?;
         self.permit.count_entry(self.tx)?;
         self.tell(EventType::EntryCreated, entry.event(&folder.chain(), None)).map(|()| entry)
@@ -81,19 +83,25 @@ impl<'a> Edit<'a> {
         // The versions beneath one document need names that differ.
         entry.name_key =
             if entry.is_kept_version() { format!("/{}", entry.version) } else { folded(&entry.name) };
-        let Entry { id, kind, name, name_key, created_at, updated_at, version, version_of, metadata, .. } =
-            &*entry;
+        let Entry {
+            id, name, name_key, created_at, updated_at, version, version_of, metadata, drive, ..
+        } = &*entry;
         let (file, bin) = (entry.file.as_ref().map(|file| file.id), entry.binned.as_ref());
+        // Every list goes by kind, and so passes over a hidden file.
+        let kind = if entry.is_hidden() { "hidden" } else { entry.kind.name() };
         self.tx.submit(
             "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, plain_name, natural_key, file_id, size, created_at,
-                                  updated_at, binned_at, binned_by, binned_path, version, version_of, metadata, terms)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
-             ON CONFLICT (id) DO UPDATE SET parent_id = ?3, name = ?5, name_key = ?6, plain_name = ?7, natural_key = ?8,
+                                  updated_at, binned_at, binned_by, binned_path, version, version_of, metadata, terms,
+                                  modified_at, properties, hidden_until, mark, marked_until)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24)
+             ON CONFLICT (id) DO UPDATE SET parent_id = ?3, kind = ?4, name = ?5, name_key = ?6, plain_name = ?7, natural_key = ?8,
                  file_id = ?9, size = ?10, updated_at = ?12, binned_at = ?13, binned_by = ?14, binned_path = ?15,
-                 version = ?16, version_of = ?17, metadata = ?18, terms = ?19",
+                 version = ?16, version_of = ?17, metadata = ?18, terms = ?19,
+                 modified_at = ?20, properties = ?21, hidden_until = ?22, mark = ?23, marked_until = ?24",
             params![id, self.id, self.key(entry.parent), kind, name, name_key, plain(name), natural_key(name), file, entry.size(),
                     created_at, updated_at, bin.map(|bin| bin.at), bin.map(|bin| &bin.by), bin.map(|bin| &bin.path),
-                    version, version_of, metadata.0.as_ref().filter(|_| file.is_none()), metadata.terms()?],
+                    version, version_of, metadata.0.as_ref().filter(|_| file.is_none()), metadata.terms()?,
+                    drive.modified, drive.properties, drive.hidden_until, drive.mark.map(|it| it.0), drive.mark.map(|it| it.1)],
         )?;
         self.mirror_in_file(entry)
     }
@@ -102,6 +110,13 @@ impl<'a> Edit<'a> {
     pub fn set_version_of(&self, entry: &mut Entry, document: Option<Uuid>, version: u64) -> Result<()> {
         (entry.version_of, entry.version) = (document, version);
         entry.file.iter().try_for_each(|file| files::set_version_of(self.tx, self.proof, file.id, document))
+    }
+
+    /// For an entry that leaves its place. A lock is on a place, and does not go along.
+    pub fn vacate(&self, entry: &Entry, folder: &Lineage) -> Result<()> {
+        let entry = folder.with(entry.clone());
+        self.require_free_to_leave(&entry)?;
+        end_locks(self.tx, self.locks_within(&entry)?.iter().filter(|lock| !lock.is_carried))
     }
 
     pub fn binner(&self) -> Binner<'_> {

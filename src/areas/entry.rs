@@ -40,6 +40,22 @@ pub(super) struct Entry {
     pub version: u64,
     /// On an earlier version, its document. Unless it is binned, that is its `parent` too.
     pub version_of: Option<Uuid>,
+    pub drive: OnDrive,
+}
+
+/// What only a drive knows of an entry.
+#[derive(Debug, Clone, Default)]
+pub(super) struct OnDrive {
+    /// The time that a client gave the content.
+    pub modified: Option<Time>,
+    /// The client's own, as JSON.
+    pub properties: Option<String>,
+    /// On a file that only drives show: when cleanup next looks at it.
+    pub hidden_until: Option<Time>,
+    /// Its file is a document's earlier version, which it shows and does not hold.
+    pub is_echo: bool,
+    /// A step in a save, and until when the save can go on from it.
+    pub mark: Option<(Uuid, Time)>,
 }
 
 #[derive(Debug, Clone)]
@@ -51,9 +67,16 @@ pub(super) struct Binned {
 
 /// A query for `Entry` over `entries e`, to be followed by its conditions.
 pub(super) fn select() -> String {
+    select_with("e.file_id")
+}
+
+/// `file` is the id of the file that an entry shows.
+pub(super) fn select_with(file: &str) -> String {
     format!(
-        "SELECT e.id, NULLIF(e.parent_id, e.area_id), e.kind, e.name, e.name_key, e.natural_key, e.created_at, e.updated_at,
-                e.binned_at, e.binned_by, e.binned_path, e.metadata, e.version, e.version_of, {} FROM entries e LEFT JOIN files f ON f.id = e.file_id",
+        "SELECT e.id, NULLIF(e.parent_id, e.area_id), e.kind = 'folder', e.name, e.name_key, e.natural_key, e.created_at, e.updated_at,
+                e.binned_at, e.binned_by, e.binned_path, e.metadata, e.version, e.version_of,
+                e.modified_at, e.properties, e.hidden_until, e.echo_of IS NOT NULL, e.mark, e.marked_until, {}
+         FROM entries e LEFT JOIN files f ON f.id = {file}",
         files::COLUMNS
     )
 }
@@ -64,13 +87,17 @@ pub(super) fn load(tx: &ReadTx<'_>, ids: &[Uuid]) -> Result<Vec<Entry>> {
 
 impl FromRow for Entry {
     fn from_row(row: &mut Row) -> Result<Self> {
-        let (id, parent, kind, name) = FromRow::from_row(row)?;
+        let (id, parent, is_folder, name) = FromRow::from_row(row)?;
+        let kind = if is_folder { EntryKind::Folder } else { EntryKind::Document };
         let (name_key, natural_key, created_at, updated_at) = FromRow::from_row(row)?;
         let binned = match FromRow::from_row(row)? {
             (Some(at), Some(by), Some(path)) => Some(Binned { at, by, path }),
             _ => None,
         };
         let (metadata, version, version_of) = FromRow::from_row(row)?;
+        let (modified, properties, hidden_until, is_echo) = FromRow::from_row(row)?;
+        let mark = Option::zip(row.take()?, row.take()?);
+        let drive = OnDrive { modified, properties, hidden_until, is_echo, mark };
         let file = (kind == EntryKind::Document).then(|| File::from_row(row)).transpose()?;
         let metadata = file.as_ref().map_or(Metadata(metadata), |file| file.metadata.clone());
         Ok(Self {
@@ -87,6 +114,7 @@ impl FromRow for Entry {
             metadata,
             version,
             version_of,
+            drive,
         })
     }
 }
@@ -166,7 +194,13 @@ impl Entry {
             file,
             version: 1,
             version_of: None,
+            drive: OnDrive::default(),
         }
+    }
+
+    /// Such a row is an entry on a drive alone.
+    pub fn is_hidden(&self) -> bool {
+        self.drive.hidden_until.is_some()
     }
 
     /// Such a row is no entry to any caller.
@@ -176,6 +210,11 @@ impl Entry {
 
     fn shown_version(&self) -> Option<u64> {
         self.file.as_ref().map(|_| self.version)
+    }
+
+    /// As a drive shows it. A rename leaves a document's as it is.
+    pub fn modified(&self) -> Time {
+        self.drive.modified.unwrap_or(self.file.as_ref().map_or(self.updated_at, |file| file.created_at))
     }
 
     pub fn size(&self) -> u64 {

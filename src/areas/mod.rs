@@ -7,6 +7,7 @@ mod change;
 mod contents;
 mod copy;
 mod documents;
+pub(crate) mod drive;
 mod edit;
 mod entry;
 mod forecast;
@@ -14,6 +15,7 @@ mod history;
 mod holder;
 mod home;
 mod list;
+mod locks;
 mod order;
 mod overview;
 mod path;
@@ -38,12 +40,15 @@ pub(crate) use self::entry::{EntryView, EntryWithAncestors};
 pub(crate) use self::forecast::{WouldGo, forecast};
 pub(crate) use self::holder::AreaHolder;
 pub(crate) use self::list::Listing;
+pub(crate) use self::locks::{Lock, forget_locks};
 pub(crate) use self::overview::{AreaName, AreaView};
 pub(crate) use self::purge::resume_purge;
 pub(crate) use self::reinstate::Past;
 pub(crate) use self::remove::Removal;
 pub(crate) use self::tree::locate;
 pub(crate) use self::versions::Version;
+use uuid::Uuid;
+
 use crate::access::{Caller, Needs, Owner, Permit, to};
 use crate::db::Db;
 use crate::error::Result;
@@ -137,7 +142,11 @@ impl Area {
     }
 
     fn permit<R: Needs>(&self) -> Result<Allowed<R>> {
-        Ok(Allowed { permit: self.caller.permit(Owner::area(&self.name)?)?, name: self.name.clone() })
+        Ok(Allowed {
+            permit: self.caller.permit(Owner::area(&self.name)?)?,
+            name: self.name.clone(),
+            lock_tokens: Vec::new(),
+        })
     }
 }
 
@@ -146,4 +155,6 @@ impl Area {
 struct Allowed<R> {
     permit: Permit<R>,
     name: String,
+    /// The locks that the request says it holds. Only a drive's can.
+    lock_tokens: Vec<Uuid>,
 }

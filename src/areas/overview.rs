@@ -38,7 +38,7 @@ struct AreaRules {
 }
 
 impl Scoped<'_> {
-    fn usage(&self) -> Result<Usage> {
+    pub(super) fn usage(&self) -> Result<Usage> {
         const TOTALS: &str = "SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint)";
         let tops: Vec<_> = match self.top()? {
             Top::Folder(folder) => folder.id().into_iter().collect(),

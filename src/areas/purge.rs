@@ -5,7 +5,8 @@
 
 use uuid::Uuid;
 
-use super::edit::lock_name;
+use super::Allowed;
+use super::edit::{Edit, lock_name};
 use super::entry;
 use super::home::{self, Homes};
 use crate::access::{Owner, shares};
@@ -84,6 +85,21 @@ fn parents(tx: &ReadTx<'_>, nodes: &[Node]) -> Result<Vec<Uuid>> {
 }
 
 impl Purge {
+    /// Of some entries, in the caller's name.
+    pub fn within<R>(tree: &Edit<'_>, area: &Allowed<R>, id: Uuid) -> Self {
+        let (tenant, actor, area_name) = (area.permit.tenant(), area.permit.actor(), area.name.clone());
+        Self {
+            id,
+            tenant,
+            area: tree.id,
+            area_name,
+            kind: Kind::Entries,
+            erases: false,
+            actor,
+            binned_until: None,
+        }
+    }
+
     /// The next batch, starting with `tops`. It changes nothing. What was binned out of a folder stays,
     /// since that has its own date.
     pub fn next_cut(&self, tx: &ReadTx<'_>, tops: Vec<Node>) -> Result<Cut> {
@@ -147,7 +163,9 @@ impl Purge {
     pub fn delete(&self, tx: &Tx<'_>, cut: &Cut) -> Result<()> {
         let holder = Owner::Area(self.area_name.clone()).holder();
         let mut homes = Homes::new(tx, self.area);
-        for top in entry::load(tx, &cut.tops)?.into_iter().filter(|top| !top.is_kept_version()) {
+        for top in
+            entry::load(tx, &cut.tops)?.into_iter().filter(|top| !top.is_kept_version() && !top.is_hidden())
+        {
             let event = Event { holder: Some(&holder), ..top.event(&homes.of(&top)?.live, None) };
             event.write(tx, EventType::EntryPurged, self.tenant, &self.actor)?;
         }

@@ -42,7 +42,7 @@ impl Removal {
         if matches!(self, Self::Entry(_) | Self::Version(..) | Self::Area) {
             permit.back_end()?;
         }
-        Ok(Allowed { permit, name: area.name.clone() })
+        Ok(Allowed { permit, name: area.name.clone(), lock_tokens: Vec::new() })
     }
 }
 
@@ -178,7 +178,10 @@ impl Plan {
     ) -> Result<Self> {
         let tree = Edit::lock(tx, area)?;
         let (kind, top) = match removal {
-            Removal::Entry(id) => (Kind::Entries, tree.live(id)?),
+            Removal::Entry(id) => {
+                let entry = tree.live(id)?;
+                (Kind::Entries, tree.require_free_to_leave(&entry).map(|()| entry)?)
+            }
             Removal::Binned(id) => (Kind::Entries, tree.in_bin(id)?.0),
             Removal::Version(id, number) => {
                 (Kind::Entries, Lineage(vec![tree.earlier_version(&tree.live(id)?.split()?.0, number)?]))
@@ -189,10 +192,12 @@ impl Plan {
         let newest = "SELECT MAX(binned_at) FROM entries WHERE area_id = ?1 AND binned_at > ?2";
         let binned_until =
             if kind == Kind::Bin { tx.one(newest, params![tree.id, tree.emptied_until])? } else { None };
-        let purge = Purge { kind, erases, binned_until, ..Self::purge_in(&tree, area, id) };
+        let purge = Purge { kind, erases, binned_until, ..Purge::within(&tree, area, id) };
         let node = top.0.last().map(node_of);
+        let companions = top.0.last().filter(|_| erases).map(|entry| tree.companions(entry)).transpose()?;
         Ok(Self {
-            cut: purge.next_cut(tx, node.into_iter().collect())?,
+            cut: purge
+                .next_cut(tx, node.into_iter().chain(companions.iter().flatten().map(node_of)).collect())?,
             erased_path: matches!((erases, node), (true, Some((_, None)))).then(|| top.path_to("")),
             earlier: (erases && kind == Kind::Area).then(|| Earlier::of(tx, &area.permit)).transpose()?,
             purge,
@@ -200,27 +205,13 @@ impl Plan {
     }
 
     fn of_items(tree: &Edit<'_>, area: &Allowed<to::Change>, items: &[Entry], id: Uuid) -> Result<Self> {
-        let purge = Self::purge_in(tree, area, id);
+        let purge = Purge::within(tree, area, id);
         Ok(Self {
             cut: purge.next_cut(tree.tx, items.iter().map(node_of).collect())?,
             erased_path: None,
             earlier: None,
             purge,
         })
-    }
-
-    fn purge_in(tree: &Edit<'_>, area: &Allowed<to::Change>, id: Uuid) -> Purge {
-        let (tenant, actor, area_name) = (area.permit.tenant(), area.permit.actor(), area.name.clone());
-        Purge {
-            id,
-            tenant,
-            area: tree.id,
-            area_name,
-            kind: Kind::Entries,
-            erases: false,
-            actor,
-            binned_until: None,
-        }
     }
 
     fn files(&self) -> Vec<Uuid> {

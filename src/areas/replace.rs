@@ -97,6 +97,7 @@ fn document(tree: &Scoped<'_>, id: Uuid, precondition: &Precondition) -> Result<
             .because(r#"A condition on another user's document needs a token that can "read"."#));
     }
     precondition.check(&file.blake3, true)?;
+    tree.require_unlocked(&[folder.chain(), vec![id]].concat())?;
     Ok((entry, folder))
 }
 
@@ -108,11 +109,18 @@ pub(super) fn replace(
     file: File,
     patch: Option<&Value>,
 ) -> Result<Entry> {
+    (entry.drive.modified, entry.drive.mark) = (None, None);
+    entry.metadata = entry.metadata.patched(patch)?;
+    add_version(tree, folder, entry, file)
+}
+
+/// The entry stays as it is given, but for its content.
+pub(super) fn add_version(tree: &Edit<'_>, folder: &Lineage, mut entry: Entry, file: File) -> Result<Entry> {
+    tree.require_unlocked(&[folder.chain(), vec![entry.id]].concat())?;
     let mut earlier = Entry::new(tree.tx, Some(entry.id), entry.name.clone(), entry.file.replace(file));
     earlier.metadata = Metadata::default();
     tree.set_version_of(&mut earlier, Some(entry.id), entry.version)?;
-    (entry.version, entry.updated_at, entry.metadata) =
-        (entry.version + 1, tree.tx.now, entry.metadata.patched(patch)?);
+    (entry.version, entry.updated_at) = (entry.version + 1, tree.tx.now);
     tree.store(&mut entry)?;
     tree.store(&mut earlier)?;
     let previous = earlier.file.map(|old| Previous::Content { file: old.id });

@@ -15,6 +15,8 @@ use crate::metadata::Metadata;
 
 pub(super) struct Scoped<'a> {
     pub permit: &'a InScope,
+    /// The locks that the request says it holds.
+    pub lock_tokens: &'a [Uuid],
     tree: Tree<'a>,
 }
 
@@ -36,7 +38,11 @@ impl<'a> Deref for Scoped<'a> {
 
 impl<'a> Scoped<'a> {
     pub fn read<R>(tx: &'a ReadTx<'a>, area: &'a Allowed<R>) -> Result<Self> {
-        Ok(Self { permit: &area.permit, tree: Tree::named_in(tx, area.permit.tenant(), &area.name)? })
+        Ok(Self {
+            permit: &area.permit,
+            lock_tokens: &area.lock_tokens,
+            tree: Tree::named_in(tx, area.permit.tenant(), &area.name)?,
+        })
     }
 
     pub fn live(&self, id: Uuid) -> Result<Lineage> {

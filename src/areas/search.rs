@@ -37,7 +37,7 @@ impl Scoped<'_> {
         }
         let (passes, next, at_once) = (sieve.conditions(&mut values), values.len() + 1, limit.max(200));
         let sql = format!(
-            "{} WHERE {within} AND e.binned_at IS NULL {passes} AND (e.name_key, e.id) > (?{next}, ?{}) ORDER BY e.name_key, e.id LIMIT ?{}",
+            "{} WHERE {within} AND e.binned_at IS NULL AND e.hidden_until IS NULL {passes} AND (e.name_key, e.id) > (?{next}, ?{}) ORDER BY e.name_key, e.id LIMIT ?{}",
             entry::select(),
             next + 1,
             next + 2

@@ -13,8 +13,8 @@ use crate::media::name::{folded, numbered};
 /// How many folders may lie inside each other.
 pub(super) const MAX_DEPTH: usize = 100;
 
-const SELECT: &str =
-    "SELECT a.id, (SELECT MAX(p.binned_until) FROM purges p WHERE p.area_id = a.id) FROM areas a";
+const SELECT: &str = "SELECT a.id, (SELECT MAX(p.binned_until) FROM purges p WHERE p.area_id = a.id),
+    EXISTS (SELECT 1 FROM locks l WHERE l.area_id = a.id) FROM areas a";
 const NEVER: Time = Time(-1);
 
 pub(super) struct Tree<'a> {
@@ -23,6 +23,8 @@ pub(super) struct Tree<'a> {
     pub id: Uuid,
     /// While the bin is being emptied: what was binned until then has vanished.
     pub emptied_until: Time,
+    /// Without any, no change needs to ask about them.
+    pub has_locks: bool,
 }
 
 /// An entry and what lies above it, from the top down. It starts at the root, or at the nearest
@@ -38,6 +40,10 @@ impl Lineage {
     /// As a permit is asked about it.
     pub fn chain(&self) -> Vec<Uuid> {
         self.0.iter().map(|entry| entry.id).collect()
+    }
+
+    pub fn with(&self, entry: Entry) -> Self {
+        Self([&self.0[..], &[entry]].concat())
     }
 
     pub fn is_document(&self) -> bool {
@@ -68,7 +74,7 @@ impl<'a> Tree<'a> {
     pub fn named_in(tx: &'a ReadTx<'a>, tenant: Uuid, name: &str) -> Result<Self> {
         let sql = format!("{SELECT} WHERE a.tenant_id = ?1 AND a.name = ?2");
         let found = Self::of_row(tx, tx.first(&sql, params![tenant, name])?);
-        Ok(found.unwrap_or(Self { tx, id: Uuid::max(), emptied_until: NEVER }))
+        Ok(found.unwrap_or(Self { tx, id: Uuid::max(), emptied_until: NEVER, has_locks: false }))
     }
 
     /// For the lifecycle's questions. `None` if the area has been removed.
@@ -76,8 +82,8 @@ impl<'a> Tree<'a> {
         Ok(Self::of_row(tx, tx.first(&format!("{SELECT} WHERE a.id = ?1"), params![id])?))
     }
 
-    fn of_row(tx: &'a ReadTx<'a>, row: Option<(Uuid, Option<Time>)>) -> Option<Self> {
-        row.map(|(id, until)| Self { tx, id, emptied_until: until.unwrap_or(NEVER) })
+    fn of_row(tx: &'a ReadTx<'a>, row: Option<(Uuid, Option<Time>, bool)>) -> Option<Self> {
+        row.map(|(id, until, has_locks)| Self { tx, id, emptied_until: until.unwrap_or(NEVER), has_locks })
     }
 
     /// For an entry that is binned now. Whatever the clocks say, it comes after what has vanished.
@@ -95,7 +101,7 @@ impl<'a> Tree<'a> {
             let links: Vec<(Uuid, Uuid, bool)> = self.tx.all(
                 "WITH RECURSIVE up (id, parent_id, binned_at, height) AS (
                      SELECT id, parent_id, binned_at, 0 FROM entries
-                     WHERE id = ?1 AND area_id = ?2 AND (version_of IS NULL OR binned_at IS NOT NULL)
+                     WHERE id = ?1 AND area_id = ?2 AND (version_of IS NULL OR binned_at IS NOT NULL) AND hidden_until IS NULL
                      UNION ALL
                      SELECT e.id, e.parent_id, e.binned_at, height + 1 FROM up JOIN entries e ON e.id = up.parent_id
                      WHERE up.binned_at IS NULL
@@ -136,6 +142,16 @@ impl<'a> Tree<'a> {
             entry::select()
         );
         self.tx.first(&sql, params![self.key(folder), folded(name)])
+    }
+
+    /// The hidden files in which a Mac and Office keep what they know of an entry.
+    pub fn companions(&self, of: &Entry) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "{} WHERE e.parent_id = ?1 AND e.kind = 'hidden' AND e.name_key IN (?2, ?3) AND e.binned_at IS NULL AND e.echo_of IS NULL",
+            entry::select()
+        );
+        let [mac, office] = ["._", "~$"].map(|start| folded(&format!("{start}{}", of.name)));
+        self.tx.all(&sql, params![self.key(of.parent), mac, office])
     }
 
     /// `name`, or else `name (2).ext` or the like.

@@ -97,6 +97,12 @@ const MIGRATIONS: &[Migration] = &[
         // An older server could not read the rules that SQL has set.
         oldest_reader: 10,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0011_drives.sql"),
+        postgres: include_str!("../../migrations/postgres/0011_drives.sql"),
+        // An older server would change a locked document.
+        oldest_reader: 11,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.

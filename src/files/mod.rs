@@ -33,7 +33,7 @@ use self::health::Health;
 pub(crate) use self::model::{
     COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, annotate, attach,
     catalog, detach, detach_later, find, former_versions, give_up_staged, ids, inventory, keep_staged_until,
-    load, move_to_field, rename, set_version_of, settings, usage,
+    load, move_to_field, rename, retype, set_version_of, settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, audit, no_such_upload};
 pub(crate) use self::rewind::remind_of_later_holds;
@@ -44,7 +44,7 @@ use self::write::Leases;
 pub(crate) use self::write::{
     Also, Announced, Answer, Batch, Chunks, Destination, IdempotencyKey, Incoming, Intake, NameCheck,
     OneFile, Rules, Scanner, Sent, Slot, Slots, Writer, Written, any_live_lease, check_room, idempotency,
-    the_one,
+    room_left, the_one,
 };
 use crate::db::Db;
 use crate::decode::Decoders;

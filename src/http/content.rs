@@ -86,6 +86,10 @@ impl FromRequestParts<App> for Download {
 }
 
 impl Download {
+    pub fn to_save(app: App, method: Method, headers: HeaderMap) -> Self {
+        Self { app, method, headers, inline: false }
+    }
+
     /// The start of an answer with this tag, and whether the client has that very content already.
     fn validate(&self, tag: String, policy: &str) -> Result<(Builder, ETag, bool)> {
         let etag: ETag = tag.parse().map_err(Error::internal)?;
@@ -123,9 +127,13 @@ impl Download {
     }
 
     pub async fn of(self, file: Readable) -> Result<Response> {
+        self.tagged(&file.blake3, &file).await
+    }
+
+    pub async fn tagged(self, tag: &str, file: &Readable) -> Result<Response> {
         let inline = self.inline && media::is_safe_inline(&file.media_type);
         let policy = if inline && file.media_type == "application/pdf" { PDF_VIEWER } else { SANDBOX };
-        let (response, etag, known) = self.validate(format!("\"{}\"", file.blake3), policy)?;
+        let (response, etag, known) = self.validate(format!("\"{tag}\""), policy)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
@@ -156,7 +164,7 @@ impl Download {
             .header(header::ACCEPT_RANGES, "bytes");
         let body = match self.method {
             Method::HEAD => Body::empty(),
-            _ => Body::from_stream(self.app.files.download(&file, range, is_part).await?),
+            _ => Body::from_stream(self.app.files.download(file, range, is_part).await?),
         };
         response.body(body).map_err(Error::internal)
     }

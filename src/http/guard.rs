@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use super::headers::{bearer, header_text};
 use super::{App, operations};
 use crate::access::Principal;
+use crate::access::limits::Transfer;
 use crate::error::{Code, Result};
 use crate::turns::Whose;
 
@@ -46,13 +47,13 @@ async fn admit(app: App, tenant: String, request: Request, next: Next) -> Result
     request.extensions_mut().insert(principal);
     let mut response = next.run(request).await;
     response.headers_mut().extend(ignored.map(|names| (operations::IGNORED, names)));
-    Ok(match transfer {
-        // A download lasts until its last byte has been sent.
-        Some(transfer) if is_safe => {
-            response.map(|body| Body::new(body.map_err(move |error| (&transfer, error).1)))
-        }
-        _ => response,
-    })
+    Ok(until_sent(response, transfer.filter(|_| is_safe)))
+}
+
+/// A download lasts until its last byte has been sent.
+pub(super) fn until_sent(response: Response, transfer: Option<Transfer>) -> Response {
+    let Some(transfer) = transfer else { return response };
+    response.map(|body| Body::new(body.map_err(move |error| (&transfer, error).1)))
 }
 
 async fn by_header(app: &App, headers: &HeaderMap) -> Result<Principal> {

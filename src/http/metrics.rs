@@ -50,8 +50,7 @@ impl Metrics {
 
     pub fn count_request(&self, method: &Method, route: String, status: u16, elapsed: Duration) {
         // A client can invent methods, and each would be a new series.
-        let method =
-            ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|known| method == known);
+        let method = super::dav::METHODS.into_iter().chain(["POST", "PATCH"]).find(|known| method == known);
         let mut labels = vec![("method", method.unwrap_or("other").to_owned()), ("route", route)];
         self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
         labels.push(("status", status.to_string()));

@@ -4,6 +4,7 @@ mod body;
 mod conditions;
 mod content;
 mod content_range;
+mod dav;
 mod digest;
 mod extract;
 mod form;
@@ -106,7 +107,9 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
     } else {
         router.layer(cors(&app.config.cors_origins))
     };
-    Ok(router.clone().layer(from_fn_with_state(router, tus::announce)))
+    // Outside CORS, which would answer a drive's OPTIONS itself.
+    let drives = dav::routes().layer(from_fn_with_state(app.clone(), observe::observe)).with_state(app);
+    Ok(router.clone().layer(from_fn_with_state(router, tus::announce)).merge(drives))
 }
 
 /// Credentials travel in a header and never in cookies, so none is allowed across origins.

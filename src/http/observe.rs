@@ -28,7 +28,7 @@ pub(super) async fn observe(State(app): State<App>, request: Request, next: Next
         Code::HeadersTooLarge
             .because(format!("The URL and headers are longer than {MAX_HEADER_BYTES} bytes."))
             .into_response()
-    } else if method.is_safe() {
+    } else if method.is_safe() || method == "PROPFIND" {
         next.run(request).instrument(span.clone()).await
     } else {
         // A handler is dropped when its client leaves. A change has to run to its end.

@@ -62,7 +62,7 @@ impl FromRequest<App> for Sent {
         let patch = Query::<Annotated>::from_request_parts(&mut parts, app).await?.0.patch()?;
         let metadata = vec![Metadata::default().patched(patch.as_ref())?];
         let content_type = header_text(&parts.headers, "Content-Type")?.unwrap_or_default().to_owned();
-        let promised = whole_size(&parts.headers)?;
+        let promised = whole_size(&parts.headers)?.map(|size| (size, not_whole()));
         let body = BodyReader::new(Request::from_parts(parts, body), app.config.idle_timeout)?;
         if !content_type.to_ascii_lowercase().starts_with("multipart/form-data") {
             return Ok(
@@ -129,13 +129,20 @@ impl FromRequest<App> for SentOrSourced {
 }
 
 /// A body that is one file.
-struct Whole {
+pub(super) struct Whole {
     body: BodyReader,
     /// The query's `name`, until the file has been announced.
     name: Option<Option<String>>,
-    /// The size that `Content-Range` gives.
-    promised: Option<u64>,
+    /// The size that a header other than `Content-Length` gives, and the refusal of any other.
+    promised: Option<(u64, Error)>,
     received: u64,
+}
+
+impl Whole {
+    /// For a destination that names its file.
+    pub fn unnamed(body: BodyReader, promised: Option<(u64, Error)>) -> Self {
+        Self { body, name: Some(None), promised, received: 0 }
+    }
 }
 
 #[async_trait]
@@ -144,7 +151,9 @@ impl Chunks for Whole {
         let chunk = self.body.chunk().await?;
         match &chunk {
             Some(chunk) => self.received += chunk.len() as u64,
-            None if self.promised.is_some_and(|size| size != self.received) => return Err(not_whole()),
+            None if let Some((_, refusal)) = self.promised.take_if(|(size, _)| *size != self.received) => {
+                return Err(refusal);
+            }
             None => {}
         }
         Ok(chunk)

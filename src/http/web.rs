@@ -38,7 +38,7 @@ fn embedded(path: &str) -> Result<EmbeddedFile> {
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/", get(asset))
+        .route("/", get(asset).options(super::dav::options))
         .route("/elements.js", get(asset))
         .route("/ui/{*path}", get(asset))
         .route("/client/{*path}", get(asset))

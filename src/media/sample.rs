@@ -19,6 +19,8 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    pub const HEAD: u64 = HEAD as u64;
+
     /// For a file that can be read at any place.
     pub fn of<E>(size: u64, read: impl FnOnce(Range<u64>) -> Result<Vec<u8>, E>) -> Result<Self, E> {
         Ok(Self { head: read(0..size.min(HEAD as u64))?, size, ..Self::default() })

@@ -6,7 +6,7 @@ use super::model::Item;
 use super::operation::{Change, Holder, Number, Operation, Position, Source};
 use super::world::World;
 
-pub const KINDS: u8 = 31;
+pub const KINDS: u8 = 32;
 /// A holder that has this many items only loses some, so that looking at it stays cheap.
 const CROWDED: usize = 8;
 
@@ -28,7 +28,8 @@ impl World {
         self.numbers += 3;
         let change = self.change(rng, holder, kind, self.numbers)?;
         let repeatable = matches!(change, Change::Add { .. } | Change::AddFrom { .. } | Change::Save { .. });
-        Some(Operation { holder, change, key: (repeatable && rng.bool()).then_some(self.numbers) })
+        let key = (repeatable && rng.bool()).then_some(self.numbers);
+        Some(Operation { holder, change, key, by_drive: holder.is_area() && key.is_none() && rng.bool() })
     }
 
     /// `new` and the two numbers after it are unused.
@@ -121,6 +122,7 @@ impl World {
                 changes.retain(|change| place(change) == first);
                 Change::Batch(changes)
             }
+            31 if area => Change::Litter(position),
             _ => return None,
         })
     }

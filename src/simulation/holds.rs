@@ -41,7 +41,7 @@ impl World {
 
     pub async fn outlast_and_lift_holds(&mut self) {
         let step = |holder, change| Step {
-            operations: vec![Operation { holder, change, key: None }],
+            operations: vec![Operation { holder, change, key: None, by_drive: false }],
             ..Step::default()
         };
         for holder in Vec::<Holder>::from_iter(self.holds.keys().copied()) {

@@ -5,6 +5,7 @@
 
 mod choose;
 mod database;
+mod drive;
 mod follower;
 mod gate;
 mod holds;
@@ -68,6 +69,8 @@ async fn play_at_random(world: &mut World) {
         if rng.u8(..3) == 0 {
             let near = Some(operations[0].holder);
             operations.push(world.choose(&mut rng, near));
+            // A path could come to mean another entry.
+            operations.iter_mut().for_each(|operation| operation.by_drive = false);
         }
         world
             .step(&Step { operations, fault: random_fault(&mut rng), recovery_fault: random_fault(&mut rng) })

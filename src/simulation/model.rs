@@ -133,6 +133,7 @@ impl Model {
             | Change::Trespass { .. }
             | Change::Mislabel { .. }
             | Change::Hold(_)
+            | Change::Litter(_)
             | Change::Cleanup
             | Change::Reconcile => {}
         }

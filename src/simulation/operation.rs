@@ -130,6 +130,8 @@ pub enum Change {
     },
     /// Places a legal hold on the holder, or lifts it.
     Hold(bool),
+    /// Writes a file that only drives show, and that nothing deletes.
+    Litter(Position),
     Cleanup,
     PurgeBins,
     Reconcile,
@@ -153,4 +155,6 @@ pub struct Operation {
     pub change: Change,
     /// Sent with this `Idempotency-Key`, and sent again if its answer was lost.
     pub key: Option<Number>,
+    /// Sent by WebDAV, if that can say it.
+    pub by_drive: bool,
 }

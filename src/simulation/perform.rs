@@ -32,7 +32,13 @@ impl From<Answer> for Outcome {
 }
 
 impl World {
-    pub async fn perform(&self, Operation { holder, change, key }: &Operation) -> Outcome {
+    pub async fn perform(&self, Operation { holder, change, key, by_drive }: &Operation) -> Outcome {
+        if let Some((line, headers, body)) =
+            self.on_drive(*holder, change).filter(|_| *by_drive || matches!(change, Change::Litter(_)))
+        {
+            let headers: Vec<_> = headers.iter().map(|to| ("Destination", to.as_str())).collect();
+            return self.process.send(&line, &headers, body).await.into();
+        }
         let (app, base) = (&self.process.app, holder.url());
         let key = key.map(|key| key.to_string());
         let mut headers: Vec<(&str, &str)> =
@@ -141,6 +147,7 @@ impl World {
                 (format!("PUT {}", holder.hold_url()), json!({ "scope": holder.path }).to_string())
             }
             Change::Hold(false) => (format!("DELETE {}", holder.hold_url()), String::new()),
+            Change::Litter(_) => unreachable!("only a drive has it"),
             Change::Cleanup => return job(app.cleanup().await.is_ok()),
             Change::PurgeBins => return job(app.purge_bin().await.is_ok()),
             Change::Reconcile => {

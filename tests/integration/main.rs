@@ -21,6 +21,7 @@ mod command;
 mod converters;
 mod crashes;
 mod downloads;
+mod drive;
 mod erasure;
 mod events;
 mod everyday;

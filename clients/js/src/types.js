@@ -144,6 +144,7 @@
  *   has_password: boolean, label: string | null, created_at: string, expires_at: string | null,
  *   max_downloads: number | null, max_bytes: number | null, max_total_bytes: number | null, visits: number,
  *   downloads: number, uploads: number, uploaded_bytes: number, last_used_at: string | null,
+ *   drive: {url: string, user: string} | null,
  * }} ShareData
  *
  * @typedef {{

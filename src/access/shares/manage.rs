@@ -9,9 +9,10 @@ use super::secret::secret_of;
 use super::share::{COLUMNS, Counts, Maker, Share, State};
 use super::terms::{ENABLED, NewShare, ShareChange, Terms};
 use crate::access::Access;
-use crate::access::caller::Caller;
+use crate::access::caller::{Caller, drive_url};
 use crate::access::credential::Claims;
 use crate::access::grant::{Locate, Part, Place, check_scope, is_within};
+use crate::access::owner::Owner;
 use crate::access::right::{Right, Rights};
 use crate::access::seal::Seal;
 use crate::clock::Time;
@@ -28,6 +29,8 @@ pub(crate) struct ShareView {
     id: Uuid,
     /// The page for visitors. Null for a token that lacks one of the share's rights.
     url: Option<String>,
+    /// Null where `url` is, for a record, and with `max_downloads`.
+    drive: Option<Drive>,
     scope: String,
     subject: Option<String>,
     state: State,
@@ -37,6 +40,14 @@ pub(crate) struct ShareView {
     terms: Terms,
     #[serde(flatten)]
     counts: Counts,
+}
+
+/// What a WebDAV client asks for. Its password is the share's, or anything if that has none.
+#[derive(Serialize, ToSchema)]
+#[schema(as = ShareDrive)]
+struct Drive {
+    url: String,
+    user: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -140,10 +151,18 @@ impl Manager {
     }
 
     fn view(&self, tx: &ReadTx<'_>, share: Share) -> Result<ShareView> {
-        let url = || format!("{}/s/{}", self.base_url, secret_of(&self.seal, share.id));
+        let secret = self.lacks(tx, &share)?.is_none().then(|| secret_of(&self.seal, share.id));
+        let drive = match (&share.place.owner, &secret, share.terms.max_downloads) {
+            (Owner::Area(area), Some(secret), None) => Some(Drive {
+                url: drive_url(&self.base_url, self.caller.tenant_name(), area),
+                user: secret.clone(),
+            }),
+            _ => None,
+        };
         Ok(ShareView {
             id: share.id,
-            url: self.lacks(tx, &share)?.is_none().then(url),
+            url: secret.map(|secret| format!("{}/s/{secret}", self.base_url)),
+            drive,
             scope: share.place.to_string(),
             state: share.state(tx, self.locate)?,
             has_password: share.password.is_some(),

@@ -4,6 +4,7 @@
 mod allowance;
 mod end;
 mod manage;
+mod mount;
 mod password;
 mod secret;
 mod share;

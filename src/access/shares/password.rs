@@ -1,5 +1,6 @@
 //! Passwords: Argon2id, and how many wrong ones a share takes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use crate::error::{Code, Error, Result};
 use crate::turns::{Turn, Turns};
 
 const MAX_BYTES: usize = 1024;
+const MOST_KNOWN: usize = 10_000;
 /// KiB of memory and passes over it, as OWASP advises.
 const COST: (u32, u32) = (19 * 1024, 2);
 /// Stands before the salt and the hash, so that the cost can change.
@@ -27,11 +29,13 @@ const GUESSES: (u32, Duration) = (10, MINUTE);
 pub(in crate::access) struct Passwords {
     turns: Turns,
     memory: Arc<Mutex<Vec<Block>>>,
+    /// Quick hashes of those that were right, since a drive sends its password with every request.
+    known: Mutex<HashSet<blake3::Hash>>,
 }
 
 impl Passwords {
     pub fn new() -> Self {
-        Self { turns: Turns::new(1), memory: Arc::default() }
+        Self { turns: Turns::new(1), memory: Arc::default(), known: Mutex::default() }
     }
 
     pub async fn take_turn(&self) -> Turn {
@@ -48,11 +52,23 @@ impl Passwords {
         Ok(format!("{SCHEME}${salt}${}", self.hash(&self.take_turn().await, password, &salt).await?))
     }
 
+    /// A known password takes its turn too, or it could be told from guesses that wait to be counted.
     pub async fn matches(&self, turn: &Turn, password: &str, stored: &str) -> Result<bool> {
         let [SCHEME, salt, hash] = stored.split('$').collect::<Vec<_>>()[..] else {
             return Err(Error::internal("a share's password is unreadable"));
         };
-        Ok(self.hash(turn, password, salt).await? == blake3::Hash::from_hex(hash).map_err(Error::internal)?)
+        let quick = blake3::hash(format!("{stored}${password}").as_bytes());
+        if self.known.lock().contains(&quick) {
+            return Ok(true);
+        }
+        let is_right = self.hash(turn, password, salt).await?
+            == blake3::Hash::from_hex(hash).map_err(Error::internal)?;
+        let mut known = self.known.lock();
+        if known.len() >= MOST_KNOWN {
+            known.clear();
+        }
+        known.extend(is_right.then_some(quick));
+        Ok(is_right)
     }
 
     /// As BLAKE3's type, which compares in constant time.

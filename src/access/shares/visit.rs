@@ -55,16 +55,10 @@ impl Access {
             Some(visit) => visit,
             None if state == State::UsedUp => return Err(unavailable()),
             None => {
-                self.check_password(&share, knock).await?;
+                self.check_password(&share, knock.password).await?;
                 let (id, until, (made_by, makers_grants)) =
                     (self.db.new_id(), (self.db.now() + VISIT_LIFE).0, Default::default());
-                let count = move |tx: &Tx<'_>| {
-                    tx.submit(
-                        "UPDATE shares SET visits = visits + 1, last_used_at = ?2 WHERE id = ?1",
-                        params![share.id, tx.now],
-                    )
-                };
-                self.db.write_unsynced(count).await?;
+                self.db.write_unsynced(move |tx| count_visit(tx, share.id)).await?;
                 Visit { id, share: share.id, generation: share.generation, until, made_by, makers_grants }
             }
         };
@@ -80,7 +74,7 @@ impl Access {
         Ok(VisitToken { token: self.seal_token(&claims)?, expires_at: Time(expires), tenant, scope, can })
     }
 
-    async fn awake_share(&self, secret: &str) -> Result<(Share, State)> {
+    pub(super) async fn awake_share(&self, secret: &str) -> Result<(Share, State)> {
         let (id, locate) = (share_with(&self.seal, secret).ok_or_else(unavailable)?, self.locate);
         let find = move |tx: &ReadTx<'_>| {
             let share = Share::find(tx, id)?.ok_or_else(unavailable)?;
@@ -106,7 +100,7 @@ impl Access {
         self.db.lookup(look).await
     }
 
-    async fn check_password(&self, share: &Share, Knock { password }: Knock) -> Result<()> {
+    pub(super) async fn check_password(&self, share: &Share, password: Option<String>) -> Result<()> {
         let Some(stored) = &share.password else { return Ok(()) };
         let password = password.filter(|password| !password.is_empty());
         let password =
@@ -124,7 +118,14 @@ impl Access {
     }
 }
 
-fn subject_of(visit: Uuid) -> String {
+pub(super) fn count_visit(tx: &Tx<'_>, share: Uuid) -> Result<()> {
+    tx.submit(
+        "UPDATE shares SET visits = visits + 1, last_used_at = ?2 WHERE id = ?1",
+        params![share, tx.now],
+    )
+}
+
+pub(super) fn subject_of(visit: Uuid) -> String {
     format!("visitor {visit}")
 }
 

@@ -254,6 +254,12 @@ pub(crate) fn rename(tx: &Tx<'_>, _: MayChange, file: &mut File, name: FileName)
     tx.submit("UPDATE files SET name = ?2 WHERE id = ?1", params![file.id, file.name])
 }
 
+/// Stores what `Files::typed_as` has found.
+pub(crate) fn retype(tx: &Tx<'_>, _: MayChange, file: &File) -> Result<()> {
+    let sql = "UPDATE files SET media_type = ?2, traits = ?3, awaits = ?4 WHERE id = ?1";
+    tx.submit(sql, params![file.id, file.media_type, file.stored_traits()?, file.awaits()])
+}
+
 /// Returns whether it has changed.
 pub(crate) fn annotate(tx: &Tx<'_>, _: MayChange, file: &mut File, metadata: Metadata) -> Result<bool> {
     if file.metadata == metadata {

@@ -14,7 +14,7 @@ pub(super) use self::changes::{abandon, make_delete_final, transition};
 pub(crate) use self::changes::{attach, detach, detach_later, give_up_staged, keep_staged_until};
 pub(super) use self::file::AWAITS_CHARSET;
 pub(crate) use self::file::{
-    COLUMNS, File, FileView, annotate, find, former_versions, ids, load, move_to_field, rename,
+    COLUMNS, File, FileView, annotate, find, former_versions, ids, load, move_to_field, rename, retype,
     set_version_of,
 };
 pub(super) use self::file::{RightPlace, Verdict};

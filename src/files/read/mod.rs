@@ -4,6 +4,7 @@ mod allowance;
 pub(crate) mod audit;
 mod by_id;
 mod describe;
+mod detect;
 mod download;
 mod thumbnails;
 mod verify;

@@ -25,7 +25,7 @@ pub(crate) use self::incoming::{Incoming, Sent};
 pub(crate) use self::intake::{Announced, Chunks, Intake, Scanner};
 pub(crate) use self::lease::any_live_lease;
 pub(super) use self::lease::{Leases, break_leases};
-pub(crate) use self::room::check_room;
+pub(crate) use self::room::{check_room, room_left};
 pub(crate) use self::rules::{Rules, Slot};
 pub(crate) use self::writer::Writer;
 use super::Files;

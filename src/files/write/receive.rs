@@ -1,18 +1,16 @@
 //! Taking in bytes: streamed to the store, hashed and checked on the way.
 
-use futures_util::TryStreamExt;
-
 use super::batch::Batch;
 use super::intake::Chunks;
 use super::lease::lease_lost;
 use super::rules::{Rules, Slot, check_size};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::failpoint;
 use crate::files::Files;
 use crate::files::model::File;
 use crate::files::settle::bytes_missing;
 use crate::files::store::{Place, Sink};
-use crate::media::{self, FileName, Sample, Traits};
+use crate::media::{FileName, Sample};
 
 impl Files {
     /// Refuses a size that the virus scanner will not take.
@@ -89,7 +87,7 @@ impl Batch {
         sink.finish().await?;
         failpoint::hit("write.synced").await?;
         (file.size, file.blake3) = (hasher.count(), hasher.finalize().to_string());
-        (file.media_type, file.traits) = self.detect(&file, sample).await?;
+        (file.media_type, file.traits) = self.files.detect(&file, sample).await?;
         slot.rules.check_type(&file)?;
         Ok(file)
     }
@@ -108,23 +106,5 @@ impl Batch {
             sink.write(chunk).await?;
         }
         Ok((sample, hasher))
-    }
-
-    /// Most types show in the first bytes. For a container, the blocks that it points to are read back.
-    async fn detect(&self, file: &File, mut sample: Sample) -> Result<(String, Traits)> {
-        loop {
-            let found = media::detect(&mut sample, &file.name);
-            let Some(range) = sample.wanted() else { return Ok(found) };
-            let bytes = self
-                .files
-                .store
-                .read(file.key(), Place::Uploading, range.clone())
-                .await?
-                .ok_or_else(bytes_missing)?;
-            let append = |block: Vec<u8>, chunk: bytes::Bytes| async move {
-                Ok::<_, Error>([&block, &chunk[..]].concat())
-            };
-            sample.add(range.start, bytes.try_fold(Vec::new(), append).await?);
-        }
     }
 }

@@ -51,3 +51,8 @@ pub(crate) fn check_room(
     check_size(size, rules.size_limit(caller.max_bytes(), settings))?;
     Room::of(tx, caller, settings, 0)?.spend(size)
 }
+
+/// Under the tightest limit, if there is one.
+pub(crate) fn room_left(tx: &ReadTx<'_>, caller: &Caller, settings: &Settings) -> Result<Option<u64>> {
+    Ok(Room::of(tx, caller, settings, 0)?.0.into_iter().map(|(left, _)| left.into_inner()).min())
+}

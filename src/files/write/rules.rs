@@ -33,7 +33,7 @@ impl Rules {
         self.check(file)
     }
 
-    pub(super) fn check_type(&self, file: &File) -> Result<()> {
+    pub fn check_type(&self, file: &File) -> Result<()> {
         self.accept.check((&file.name, file.size), &file.media_type, &file.traits)
     }
 }

@@ -11,6 +11,7 @@ mod files;
 mod health;
 mod holds;
 mod links;
+mod locks;
 mod prepared;
 mod record_files;
 mod record_types;
@@ -38,6 +39,7 @@ pub(super) fn guarded() -> OpenApiRouter<App> {
         .merge(entries::routes())
         .merge(versions::routes())
         .merge(bin::routes())
+        .merge(locks::routes())
         .merge(uploads::routes())
         .merge(prepared::routes())
         .merge(links::routes())

@@ -13,7 +13,7 @@ const CONTRADICTIONS: [&str; 7] = [
     "SELECT id FROM resumables UNION SELECT file_id FROM pieces",
     "SELECT id, state FROM files WHERE state NOT IN ('attached', 'retired', 'discarded')",
     "SELECT id FROM files WHERE state = 'attached' AND id NOT IN (SELECT file_id FROM record_files UNION SELECT file_id FROM entries WHERE file_id IS NOT NULL)",
-    "SELECT id FROM entries WHERE kind = 'document' AND file_id NOT IN (SELECT id FROM files WHERE state = 'attached')",
+    "SELECT id FROM entries WHERE kind <> 'folder' AND file_id NOT IN (SELECT id FROM files WHERE state = 'attached')",
     "SELECT id FROM entries WHERE binned_at IS NULL AND parent_id NOT IN (SELECT id FROM entries UNION SELECT id FROM areas)",
     "SELECT file_id FROM record_files WHERE file_id NOT IN (SELECT id FROM files WHERE state = 'attached')",
 ];

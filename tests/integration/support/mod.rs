@@ -5,6 +5,7 @@ mod backend;
 pub mod bucket;
 mod bulk;
 mod client;
+mod drive;
 mod feed;
 pub mod fixtures;
 #[path = "../../../src/simulation/follower.rs"]
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use backend::*;
 pub use client::*;
+pub use drive::*;
 pub use serde_json::{Value, json};
 pub use server::*;
 pub use shares::scope_of;

@@ -44,6 +44,7 @@ export function oversightTests({ withServices }) {
     await page.keyboard.press("Enter");
     const url = await input("Link").inputValue();
     assert.ok(url.startsWith(`${home}/s/`), url);
+    assert.equal(await input("WebDAV address").count(), 0);
     const knock = async (body) => (await fetch(`${url}/token`, { method: "POST", body })).status;
     assert.equal(await knock('{"password": "open sesame"}'), 201);
     assert.equal(await knock("{}"), 401);

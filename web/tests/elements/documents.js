@@ -46,6 +46,12 @@ test("with the right to share, a user makes a link, finds it again and ends it",
   await button("Close").click();
   await button("Share").click();
   await see("Only upload · Has a password · Until");
+  await page.getByText("Use as a network drive").click();
+  const [drive, user] = await Promise.all(
+    ["WebDAV address", "User name"].map((name) => page.getByRole("textbox", { name }).inputValue()),
+  );
+  const headers = { authorization: `Basic ${btoa(`${user}:open sesame`)}` };
+  assert.equal((await fetch(`${drive}scan.txt`, { method: "PUT", body: "scan", headers })).status, 201);
   await assertUsable("share");
   await button("End link").click();
   await page.getByRole("dialog", { name: "End this link?" }).locator(".danger").click();

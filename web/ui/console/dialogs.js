@@ -61,8 +61,9 @@ export function ask({ title, body, action, danger = false }, submit) {
 /**
  * Shows a key, a secret or a link for the user to copy, until they close it.
  * @param {{title: string, label: string, value: string, help: string}} what
+ * @param {Child[]} more
  */
-export function showToCopy({ title, label, value, help }) {
+export function showToCopy({ title, label, value, help }, ...more) {
   const input = textInput({ value, readonly: true });
   const outcome = h("p", { role: "status" });
   const copy = actionButton({ text: "Copy", outcome }, async () => {
@@ -73,7 +74,7 @@ export function showToCopy({ title, label, value, help }) {
     return "Copied.";
   });
   const buttons = h("div", { class: "buttons" }, outcome, copy, button("Done", () => dialog.close()));
-  const dialog = openDialog(title, labelled(label, input, help), buttons);
+  const dialog = openDialog(title, labelled(label, input, help), ...more, buttons);
   input.select();
   return new Promise((resolve) => dialog.addEventListener("close", resolve));
 }

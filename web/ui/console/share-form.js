@@ -10,9 +10,14 @@ import { exactSize, parseSize } from "./sizes.js";
 const RIGHTS = ["read", "add", "write", "delete"];
 
 /** @param {Share} share */
-export function showLink({ url, has_password }) {
+export function showLink({ url, has_password, drive }) {
   const help = `Anyone who has it${has_password ? " and the password" : ""} can open the share.`;
-  return showToCopy({ title: "The share's link", label: "Link", value: resolve(url), help });
+  const password = has_password ? "Sign in with the share's password." : "Any password will do.";
+  const asDrive = drive ? [
+    labelled("WebDAV address", textInput({ value: resolve(drive.url), readonly: true })),
+    labelled("WebDAV user name", textInput({ value: drive.user, readonly: true }), password),
+  ] : [];
+  return showToCopy({ title: "The share's link", label: "Link", value: resolve(url), help }, ...asDrive);
 }
 
 /**

@@ -14,7 +14,8 @@ import { editShare, showLink } from "./share-form.js";
  * @typedef {Record<"label" | "subject" | "expires_at" | "last_used_at", string | null>} Notes
  * @typedef {Record<"max_downloads" | "max_bytes" | "max_total_bytes", number | null>} Limits
  * @typedef {Record<"visits" | "downloads" | "uploads", number>} Counts
- * @typedef {Identity & Notes & Limits & Counts & {can: string[], has_password: boolean}} Share
+ * @typedef {{can: string[], has_password: boolean, drive: {url: string, user: string} | null}} Access
+ * @typedef {Identity & Notes & Limits & Counts & Access} Share
  */
 
 /**

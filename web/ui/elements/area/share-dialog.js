@@ -43,8 +43,7 @@ export function shareDialog(area, entry, can) {
   /** @param {Share} share */
   function row(share) {
     const url = share.url ? resolve(share.url) : "";
-    const link = h("input", { type: "text", readonly: true, value: url, "aria-label": t("shareLink") });
-    link.addEventListener("focus", () => link.select());
+    const link = toCopy(url, { "aria-label": t("shareLink") });
     const copy = () => attempt(() => navigator.clipboard.writeText(url).then(() => t("copiedShare")));
     const submit = () => shares.delete(share.id).then(() => item.remove());
     const question = { title: t("endShareTitle"), text: t("endShareText"), action: t("endShare"), submit };
@@ -55,7 +54,7 @@ export function shareDialog(area, entry, can) {
     const item = h(
       "li",
       null,
-      h("div", null, url && link, h("small", null, factsOf(share))),
+      h("div", null, url && link, h("small", null, factsOf(share)), driveOf(share)),
       url && navigator.clipboard && button(t("copyShare"), copy),
       iconButton("bin", t("endShare"), end),
     );
@@ -66,6 +65,28 @@ export function shareDialog(area, entry, can) {
     // The list also has the shares of what is beneath the scope.
     fill(list, (await shares.list({ scope }).all()).filter((share) => share.scope === scope).map(row));
   });
+}
+
+/**
+ * @param {string} value
+ * @param {Record<string, string>} [props]
+ */
+function toCopy(value, props) {
+  const input = h("input", { type: "text", readonly: true, value, ...props });
+  input.addEventListener("focus", () => input.select());
+  return input;
+}
+
+/** @param {Share} share */
+function driveOf({ drive, has_password }) {
+  return drive && h(
+    "details",
+    null,
+    h("summary", null, t("shareDrive")),
+    h("label", null, t("shareDriveAddress"), toCopy(resolve(drive.url))),
+    h("label", null, t("shareDriveUser"), toCopy(drive.user)),
+    h("small", null, t(has_password ? "shareDrivePassword" : "shareDriveNoPassword")),
+  );
 }
 
 /** @param {Share} share */

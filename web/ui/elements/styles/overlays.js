@@ -27,6 +27,8 @@ export const overlayStyles = css`
   .rows li:has(input) { align-items: start; }
   .rows li > div { display: grid; flex: 1; gap: 2px; min-width: 0; }
   .rows small { color: var(--muted); overflow-wrap: anywhere; }
+  .rows summary { padding-block: 4px; cursor: pointer; }
+  .rows details label { margin-block: 6px; }
   .pairs { display: grid; grid-template-columns: repeat(auto-fit, minmax(11em, 1fr)); gap: 12px; }
 
   .preview[open] {
