@@ -15,12 +15,16 @@ mod clock;
 mod digest;
 #[path = "../../src/error.rs"]
 mod error;
+#[path = "../../src/http/dav/if_syntax.rs"]
+mod if_syntax;
 #[path = "../../src/json.rs"]
 mod json;
 #[path = "../../src/files/store/key.rs"]
 mod key;
 #[path = "../../src/label.rs"]
 mod label;
+#[path = "../../src/http/dav/markup.rs"]
+mod markup;
 #[path = "../../src/page.rs"]
 mod page;
 #[path = "../../src/access/seal.rs"]

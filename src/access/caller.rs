@@ -14,10 +14,11 @@ use super::owner::Owner;
 use super::right::{Right, Rights};
 use super::signer::Signer;
 use crate::clock::Time;
+use crate::db::Tx;
 use crate::error::{Code, Result};
 use crate::events::ShareFacts;
 use crate::label;
-use crate::tenants::Tenant;
+use crate::tenants::{self, Tenant};
 
 /// How much of what lies under a path a caller may see.
 #[derive(Debug, Clone)]
@@ -125,6 +126,15 @@ impl Caller {
     /// For a tenant that is not there, an id that no row has.
     pub fn tenant(&self) -> Uuid {
         self.0.tenant.as_ref().map_or(Uuid::max(), |tenant| tenant.id)
+    }
+
+    /// `tenants::write_in`, with what is known of its tenant.
+    pub fn write_in(&self, tx: &Tx<'_>) -> Result<()> {
+        if self.is_in_unused_tenant() {
+            tenants::write_in(tx, self.tenant())
+        } else {
+            tenants::write_again_in(tx, self.tenant())
+        }
     }
 
     pub(super) fn is_in_unused_tenant(&self) -> bool {

@@ -56,6 +56,9 @@ pub(super) struct Claims {
     /// In a link to a file by its id: the entry that had it, so that the link ends on a replace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<Uuid>,
+    /// In a link: for how many seconds any cache may keep its answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visit: Option<Visit>,
 }

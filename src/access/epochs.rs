@@ -49,8 +49,22 @@ pub(super) fn new_claims(
     // A tenant that is not there has nothing to sign for, and no claims in its name are accepted.
     let epochs = epochs(tx, tenant, &subject, key)?.map_or((-1, -1), |(_, epochs)| epochs);
     let scope = vec!["records".to_owned(), "areas".to_owned()];
-    let (can, grants, max_bytes, file, entry, visit) = Default::default();
-    Ok(Claims { tenant, key, epochs, expires: 0, subject, scope, can, grants, max_bytes, file, entry, visit })
+    let (can, grants, max_bytes, file, entry, cache, visit) = Default::default();
+    Ok(Claims {
+        tenant,
+        key,
+        epochs,
+        expires: 0,
+        subject,
+        scope,
+        can,
+        grants,
+        max_bytes,
+        file,
+        entry,
+        cache,
+        visit,
+    })
 }
 
 impl Claims {

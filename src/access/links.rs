@@ -51,6 +51,19 @@ impl Access {
 }
 
 impl Signer {
+    /// Its links may be kept by any cache. Only a key can say so, since that outlasts a revocation.
+    pub fn cached_for(mut self, caller: &Caller, seconds: Option<u64>) -> Result<Self> {
+        let (Some(seconds), longest) = (seconds, (7 * DAY).as_secs()) else { return Ok(self) };
+        caller.back_end().map_err(|error| error.at("cache_seconds"))?;
+        if !(1..=longest).contains(&seconds) {
+            return Err(Code::InvalidValue
+                .because(format!("`cache_seconds` is from 1 to {longest}."))
+                .at("cache_seconds"));
+        }
+        self.claims.cache = Some(seconds);
+        Ok(self)
+    }
+
     /// For a file by its id alone. `ending` is `content` or `thumbnail`, with any query.
     pub fn sign_file(&self, by: &BackEnd, file: Uuid, entry: Option<Uuid>, ending: &str) -> Result<Link> {
         let claims = Claims { file: Some(file), entry, scope: Vec::new(), ..self.claims.clone() };
@@ -69,6 +82,12 @@ impl Caller {
     /// Whether it is a link to this file, made while the file was in this entry or in none.
     pub fn is_link_to(&self, file: Uuid, entry: Option<Uuid>) -> bool {
         matches!(self.credential(), Credential::Link(_, claims) if (claims.file, claims.entry) == (Some(file), entry))
+    }
+
+    /// Never past the link's own end.
+    pub fn public_for(&self, now: Time) -> Option<u64> {
+        let claims = self.claims()?;
+        Some(claims.cache?.min((claims.expires - now.0).max(0).unsigned_abs() / 1000))
     }
 
     pub fn is_link(&self) -> bool {

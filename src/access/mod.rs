@@ -33,7 +33,7 @@ pub(crate) use self::owner::Owner;
 pub(crate) use self::permit::{InScope, MayChange, Permit};
 pub(crate) use self::right::{Changes, Needs, Right, to};
 use self::seal::Seal;
-pub(crate) use self::signer::Link;
+pub(crate) use self::signer::{Link, Signer};
 use crate::db::{Db, Tx, meta, params};
 use crate::error::{Code, Error, Result};
 use crate::label;

@@ -53,6 +53,7 @@ pub(super) const JOBS: &[(&str, When)] = &[
     ("forget-files", When::Cleanup(|round| round.forget_discarded().boxed())),
     ("erase-tenants", When::Cleanup(|round| round.erase_tenants().boxed())),
     ("fold-usage", When::Cleanup(|round| round.fold_usage().boxed())),
+    ("fold-area-usage", When::Cleanup(|round| round.forget(areas::fold_usage).boxed())),
     ("forget-answers", When::Cleanup(|round| round.forget(idempotency::forget_old).boxed())),
     ("forget-uploads", When::Cleanup(|round| round.forget(uploads::forget_expired).boxed())),
     ("forget-visits", When::Cleanup(|round| round.forget(shares::forget_downloads).boxed())),

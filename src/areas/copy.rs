@@ -12,7 +12,7 @@ use super::sieve::Sieve;
 use super::tree::{Lineage, check_depth};
 use super::{Allowed, Area, Areas, rules};
 use crate::access::{Permit, to};
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::files::{self, Destination, File, IdempotencyKey, Readable, Rules, Slot, Slots, Writer, Written};
 use crate::ingest::SourcedFile;
@@ -39,7 +39,11 @@ impl Originals {
         let inside = is_folder.then(|| {
             tree.children(Among::Folder(Some(id)), &Sieve::default(), Sort::Name, None, 2 * MOST + 1)
         });
-        inside.transpose()?.into_iter().flatten().try_for_each(|child| self.add(tree, depth + 1, child))
+        // A drive shows these like any other file.
+        let on_drive =
+            (is_folder && tree.lock_tokens.is_some()).then(|| tree.temporary_files_in(id, MOST + 1));
+        let mut children = inside.transpose()?.into_iter().chain(on_drive.transpose()?).flatten();
+        children.try_for_each(|child| self.add(tree, depth + 1, child))
     }
 
     /// The files from the original at `start` on. `part` is what a refusal calls them.
@@ -53,10 +57,15 @@ impl Originals {
         let (start, mut copies, mut tops) = (folder.0.len(), new.iter().cloned(), Vec::new());
         for (depth, original) in self.0 {
             let modified = original.file.as_ref().map(|_| original.modified());
-            let Entry { name, kind, metadata, file, drive: OnDrive { properties, .. }, .. } = original;
+            let Entry { name, kind, metadata, file, drive: OnDrive { properties, hidden_until, .. }, .. } =
+                original;
             folder.0.truncate(start + depth);
             check_depth(folder.0.len() + usize::from(file.is_none()))?;
-            let free = if depth == 0 { tree.free_name(folder.id(), &name, kind)? } else { name.clone() };
+            let free = if depth == 0 || hidden_until.is_some() {
+                tree.free_name(folder.id(), &name, kind)?
+            } else {
+                name.clone()
+            };
             let blank = Entry::new(tree.tx, folder.id(), free, file.and_then(|_| copies.next()));
             let drive = OnDrive { modified, properties, ..OnDrive::default() };
             let copy = tree.insert(&folder, Entry { metadata, drive, ..blank })?;
@@ -94,13 +103,13 @@ impl Areas {
         };
         let (writer, mut copies) =
             (Writer::to(&target.permit), self.ingest.copies(&area.caller, files, summary));
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             Scoped::read(tx, &target)?.folder(parent)?;
             Ok(Copying {
                 area: target.clone(),
                 parent,
                 originals: originals.clone(),
-                rules: rules(settings)?,
+                rules: rules(settings.get()?)?,
             })
         };
         self.files.write(writer, &mut copies, key, check).await

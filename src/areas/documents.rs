@@ -13,7 +13,7 @@ use super::scoped::{AsSent, Scoped};
 use super::tree::{Lineage, check_depth};
 use super::{Allowed, Area, Areas, rules};
 use crate::access::{Right, to};
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::{Error, Result};
 use crate::files::{
     self, Also, Destination, File, IdempotencyKey, Incoming, NameCheck, Readable, Rules, Slot, Slots, Writer,
@@ -100,9 +100,9 @@ impl Areas {
         let area = area.permit::<to::Add>()?;
         let path = FileName::path(&path.unwrap_or_default()).map_err(|error| error.at("path"))?;
         let writer = Writer::to(&area.permit);
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, is_repeat: bool| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, is_repeat: bool| {
             if !is_repeat {
-                let tree = Scoped::read(tx, &area)?;
+                let tree = Scoped::read_for(tx, &area, parent)?;
                 let folder = on_conflict.allowed_in(&tree, parent)?;
                 check_depth(folder.0.len() + path.len())?;
                 find_path(&tree, folder, &path)?;
@@ -114,8 +114,8 @@ impl Areas {
                 path,
                 on_conflict,
                 metadata: metadata.clone(),
-                settings: settings.clone(),
-                rules: rules(settings)?,
+                settings: settings.get()?.clone(),
+                rules: rules(settings.get()?)?,
                 also,
             })
         };
@@ -131,7 +131,7 @@ impl Areas {
     pub async fn open(&self, area: Area, id: Uuid) -> Result<Readable> {
         let area = area.permit::<to::Read>()?;
         let open = move |tx: &ReadTx<'_>| {
-            let (entry, _) = Scoped::read(tx, &area)?.live(id)?.split()?;
+            let (entry, _) = Scoped::read_for(tx, &area, Some(id))?.live(id)?.split()?;
             Readable::new(&area.permit, entry.file.ok_or_else(Error::not_found)?)
         };
         self.db.lookup(open).await
@@ -171,7 +171,7 @@ impl Destination for Adding {
     type Answer = Items<EntryView>;
 
     fn commit(self, tx: &Tx<'_>, new: &[File]) -> Result<Items<EntryView>> {
-        let (tree, permit) = (Edit::lock_to_add(tx, &self.area)?, &self.area.permit);
+        let (tree, permit) = (Edit::lock_to_add_in(tx, &self.area, self.parent)?, &self.area.permit);
         let folder = make_path(&tree, self.on_conflict.allowed_in(&tree, self.parent)?, &self.path)?;
         let (mut items, mut placed, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         for file in new {

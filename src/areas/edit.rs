@@ -18,7 +18,6 @@ use crate::events::{Event, EventType};
 use crate::files::{self, File};
 use crate::media::FileName;
 use crate::media::name::folded;
-use crate::tenants;
 
 pub(super) struct Edit<'a> {
     pub tx: &'a Tx<'a>,
@@ -47,10 +46,15 @@ impl<'a> Edit<'a> {
 
     /// Makes the area if it is new. Only `lock` waits for it, so uploads to different folders run side by side.
     pub fn lock_to_add(tx: &'a Tx<'a>, area: &'a Allowed<to::Add>) -> Result<Self> {
+        Self::lock_to_add_in(tx, area, None)
+    }
+
+    /// `folder` is the one that will be looked up next.
+    pub fn lock_to_add_in(tx: &'a Tx<'a>, area: &'a Allowed<to::Add>, folder: Option<Uuid>) -> Result<Self> {
         let tenant = area.permit.tenant();
-        tenants::write_in(tx, tenant)?;
+        area.permit.write_in(tx)?;
         tx.lock_shared(&lock_name(tenant, &area.name))?;
-        let tree = Scoped::read(tx, area)?;
+        let tree = Scoped::read_for(tx, area, folder)?;
         if !tree.id.is_max() {
             return Ok(Self { tx, proof: area.permit.may_change(), tree });
         }
@@ -119,7 +123,7 @@ impl<'a> Edit<'a> {
         end_locks(self.tx, self.locks_within(&entry)?.iter().filter(|lock| !lock.is_carried))
     }
 
-    pub fn binner(&self) -> Binner<'_> {
+    pub fn binner(&self) -> Binner<'_, 'a> {
         let (tenant, holder, actor) = (self.permit.tenant(), self.permit.holder(), self.permit.actor());
         Binner { tx: self.tx, tree: self, tenant, holder, actor, at: self.binning_time() }
     }

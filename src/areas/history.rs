@@ -47,16 +47,16 @@ impl Tree<'_> {
 }
 
 /// Who sends versions to the bin, under the lock of their area or their folder.
-pub(super) struct Binner<'a> {
+pub(super) struct Binner<'a, 'tx> {
     pub tx: &'a Tx<'a>,
-    pub tree: &'a Tree<'a>,
+    pub tree: &'a Tree<'tx>,
     pub tenant: Uuid,
     pub holder: &'a str,
     pub actor: String,
     pub at: Time,
 }
 
-impl Binner<'_> {
+impl Binner<'_, '_> {
     /// Those beyond `files.versions_kept`. Returns how many.
     pub fn bin_surplus(&self, document: &Entry) -> Result<usize> {
         let sql = format!(

@@ -8,19 +8,21 @@ use crate::access::{InScope, Owner};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::events::EntryFacts;
-use crate::files::{BATCH, Holder, Reference, References};
+use crate::files::{AskedReferences, BATCH, Holder, Reference, References};
 
 pub(crate) struct AreaHolder;
 
 impl Holder for AreaHolder {
-    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
-        let rows: Vec<(Uuid, String)> = tx.all(
+    fn references<'a>(&self, tx: &Tx<'a>, files: &[Uuid]) -> Result<AskedReferences<'a>> {
+        let rows = tx.ask(
             "SELECT e.file_id, a.name FROM entries e JOIN areas a ON a.id = e.area_id JOIN files f ON f.id = e.file_id
              WHERE e.file_id IN rarray(?1) AND e.file_id IS NOT NULL AND f.tenant_id = a.tenant_id",
             params![files],
         )?;
         let reference = |(file, area)| Reference { file, holder: Owner::Area(area).holder(), field: None };
-        Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
+        Ok(Box::new(move || {
+            Ok(References { found: rows.all()?.into_iter().map(reference).collect(), unsure: Vec::new() })
+        }))
     }
 
     fn hides(&self, tx: &ReadTx<'_>, file: Uuid, from: Option<&InScope>) -> Result<bool> {

@@ -24,7 +24,7 @@ pub(crate) struct Lock {
     pub is_deep: bool,
     pub is_shared: bool,
     /// It has stayed with its document through a save by renaming. Some clients then go on using it and
-    /// others take it for gone, so it asks no token of its holder.
+    /// others take it for gone, so it asks no token of its holder's drive.
     pub(super) is_carried: bool,
     pub(super) held_by: String,
     /// What the client said of its user, as XML.
@@ -90,7 +90,8 @@ impl Scoped<'_> {
     }
 
     fn holds(&self, lock: &Lock) -> bool {
-        (lock.is_carried || self.lock_tokens.contains(&lock.id)) && self.is_own(lock)
+        self.lock_tokens.is_some_and(|tokens| lock.is_carried || tokens.contains(&lock.id))
+            && self.is_own(lock)
     }
 
     /// For a change to a document, or to the names in a folder. Of shared locks, one is enough.

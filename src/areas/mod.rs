@@ -41,11 +41,11 @@ pub(crate) use self::forecast::{WouldGo, forecast};
 pub(crate) use self::holder::AreaHolder;
 pub(crate) use self::list::Listing;
 pub(crate) use self::locks::{Lock, forget_locks};
-pub(crate) use self::overview::{AreaName, AreaView};
+pub(crate) use self::overview::{AreaName, AreaView, fold_usage};
 pub(crate) use self::purge::resume_purge;
 pub(crate) use self::reinstate::Past;
 pub(crate) use self::remove::Removal;
-pub(crate) use self::tree::locate;
+pub(crate) use self::tree::{check_depth, locate};
 pub(crate) use self::versions::Version;
 use uuid::Uuid;
 
@@ -145,7 +145,7 @@ impl Area {
         Ok(Allowed {
             permit: self.caller.permit(Owner::area(&self.name)?)?,
             name: self.name.clone(),
-            lock_tokens: Vec::new(),
+            lock_tokens: None,
         })
     }
 }
@@ -155,6 +155,6 @@ impl Area {
 struct Allowed<R> {
     permit: Permit<R>,
     name: String,
-    /// The locks that the request says it holds. Only a drive's can.
-    lock_tokens: Vec<Uuid>,
+    /// The locks that the request says it holds. `None` unless it comes from a drive.
+    lock_tokens: Option<Vec<Uuid>>,
 }

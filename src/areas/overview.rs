@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::scoped::{Scoped, Top};
 use super::tree::Lineage;
 use super::{Area, Areas, BIN_RETENTION_DAYS, rules};
 use crate::access::{Caller, Reach, to};
-use crate::db::{ReadTx, params};
+use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
+use crate::files::BATCH;
 use crate::files::usage::Usage;
 use crate::page::{Page, Paging};
 use crate::settings::Settings;
@@ -39,22 +41,23 @@ struct AreaRules {
 
 impl Scoped<'_> {
     pub(super) fn usage(&self) -> Result<Usage> {
-        const TOTALS: &str = "SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint)";
         let tops: Vec<_> = match self.top()? {
             Top::Folder(folder) => folder.id().into_iter().collect(),
             Top::Entries(tops) => tops.iter().filter_map(Lineage::id).collect(),
         };
-        let beneath = format!(
+        let beneath =
             "WITH RECURSIVE down (id, file_id, size) AS (
                  SELECT id, file_id, size FROM entries WHERE id IN rarray(?1)
                  UNION ALL
                  SELECT e.id, e.file_id, e.size FROM down JOIN entries e ON e.parent_id = down.id AND e.binned_at IS NULL
                  WHERE down.file_id IS NULL
-             ) {TOTALS} FROM down"
-        );
+             ) SELECT COUNT(file_id), CAST(COALESCE(SUM(size), 0) AS bigint) FROM down";
         let (files, bytes) = match self.permit.covers_whole() {
-            true => self.tx.one(&format!("{TOTALS} FROM entries WHERE area_id = ?1"), params![self.id]),
-            false => self.tx.one(&beneath, params![tops]),
+            true => self.tx.one(
+                "SELECT CAST(COALESCE(SUM(files), 0) AS bigint), CAST(COALESCE(SUM(bytes), 0) AS bigint) FROM area_usage WHERE area_id = ?1",
+                params![self.id],
+            ),
+            false => self.tx.one(beneath, params![tops]),
         }?;
         Ok(Usage { files, bytes })
     }
@@ -92,4 +95,24 @@ impl Areas {
         };
         self.db.read(describe).await
     }
+}
+
+/// Sums the changes of one batch of areas into a row each. Returns how many areas.
+pub(crate) fn fold_usage(tx: &Tx<'_>) -> Result<u64> {
+    tx.lock("area usage")?;
+    let unfolded =
+        "SELECT area_id FROM area_usage GROUP BY area_id HAVING COUNT(*) > 1 OR SUM(files) = 0 LIMIT ?1";
+    let areas: Vec<Uuid> = tx.all(unfolded, params![BATCH])?;
+    for area in &areas {
+        let changes: Vec<(i64, i64)> =
+            tx.returning("DELETE FROM area_usage WHERE area_id = ?1 RETURNING files, bytes", params![area])?;
+        let (files, bytes) = changes.iter().fold((0, 0), |sum, change| (sum.0 + change.0, sum.1 + change.1));
+        if files != 0 {
+            tx.submit(
+                "INSERT INTO area_usage (area_id, files, bytes) VALUES (?1, ?2, ?3)",
+                params![area, files, bytes],
+            )?;
+        }
+    }
+    Ok(areas.len() as u64)
 }

@@ -11,7 +11,7 @@ use super::tree::Lineage;
 use super::{Allowed, Area, Areas, rules};
 use crate::access::to;
 use crate::clock::Time;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{Coming, ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::events::EventType;
 use crate::files::{self, Also, Destination, File, Rules, Sent, Slot, Slots, Writer};
@@ -60,13 +60,13 @@ impl Areas {
         let (area, path) = (area.permit::<to::Add>()?, FileName::path(path)?);
         area.permit.back_end()?;
         let writer = Writer::to(&area.permit);
-        let check = move |_: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |_: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             Ok(Reinstating {
                 area: area.clone(),
                 path: path.clone(),
                 past: past.clone(),
                 document,
-                rules: rules(settings)?,
+                rules: rules(settings.get()?)?,
                 also: also.clone(),
             })
         };

@@ -42,7 +42,7 @@ impl Removal {
         if matches!(self, Self::Entry(_) | Self::Version(..) | Self::Area) {
             permit.back_end()?;
         }
-        Ok(Allowed { permit, name: area.name.clone(), lock_tokens: Vec::new() })
+        Ok(Allowed { permit, name: area.name.clone(), lock_tokens: None })
     }
 }
 

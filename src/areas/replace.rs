@@ -9,7 +9,7 @@ use super::scoped::{AsSent, Scoped};
 use super::tree::Lineage;
 use super::{Allowed, Area, Areas, rules};
 use crate::access::to;
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::events::{EventType, Previous};
 use crate::files::{
@@ -33,11 +33,11 @@ impl Areas {
     ) -> Result<Written<EntryView>> {
         let area = area.permit::<to::Write>()?;
         let writer = Writer::to(&area.permit);
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, is_repeat| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, is_repeat| {
             let seen = if is_repeat { &Precondition::default() } else { &precondition };
             let tree = Scoped::read(tx, &area)?;
             let name = FileName::typed(&document(&tree, id, seen)?.0.name)?;
-            let slot = OneFile::new(Slot { field: None, rules: rules(settings)? });
+            let slot = OneFile::new(Slot { field: None, rules: rules(settings.get()?)? });
             Ok(Replacing {
                 area: area.clone(),
                 id,

@@ -16,7 +16,7 @@ use crate::metadata::Metadata;
 pub(super) struct Scoped<'a> {
     pub permit: &'a InScope,
     /// The locks that the request says it holds.
-    pub lock_tokens: &'a [Uuid],
+    pub lock_tokens: Option<&'a [Uuid]>,
     tree: Tree<'a>,
 }
 
@@ -38,11 +38,13 @@ impl<'a> Deref for Scoped<'a> {
 
 impl<'a> Scoped<'a> {
     pub fn read<R>(tx: &'a ReadTx<'a>, area: &'a Allowed<R>) -> Result<Self> {
-        Ok(Self {
-            permit: &area.permit,
-            lock_tokens: &area.lock_tokens,
-            tree: Tree::named_in(tx, area.permit.tenant(), &area.name)?,
-        })
+        Self::read_for(tx, area, None)
+    }
+
+    /// `entry` is the one that will be looked up next.
+    pub fn read_for<R>(tx: &'a ReadTx<'a>, area: &'a Allowed<R>, entry: Option<Uuid>) -> Result<Self> {
+        let tree = Tree::named_for(tx, area.permit.tenant(), &area.name, entry)?;
+        Ok(Self { permit: &area.permit, lock_tokens: area.lock_tokens.as_deref(), tree })
     }
 
     pub fn live(&self, id: Uuid) -> Result<Lineage> {

@@ -21,6 +21,9 @@ const IS_BENEATH: &str = "e.area_id = ?1 AND (e.parent_id IN (
         SELECT c.id FROM down JOIN entries c ON c.parent_id = down.id AND c.kind = 'folder' AND c.binned_at IS NULL
     ) SELECT id FROM down)) IS TRUE";
 
+/// Each query is sent all of them.
+const MOST_PASSED_OVER: usize = 2000;
+
 impl Scoped<'_> {
     /// Live entries in the scope, each with its path. Without `beneath`, those of the whole area.
     pub(super) fn search(
@@ -37,14 +40,18 @@ impl Scoped<'_> {
         }
         let (passes, next, at_once) = (sieve.conditions(&mut values), values.len() + 1, limit.max(200));
         let sql = format!(
-            "{} WHERE {within} AND e.binned_at IS NULL AND e.hidden_until IS NULL {passes} AND (e.name_key, e.id) > (?{next}, ?{}) ORDER BY e.name_key, e.id LIMIT ?{}",
+            "{} WHERE {within} AND e.binned_at IS NULL AND e.hidden_until IS NULL {passes} AND (e.name_key, e.id) > (?{next}, ?{})
+             AND e.parent_id NOT IN rarray(?{}) ORDER BY e.name_key, e.id LIMIT ?{}",
             entry::select(),
             next + 1,
-            next + 2
+            next + 2,
+            next + 3
         );
         let (mut last, mut found) = (after.map(|at| (at.name_key, at.id)).unwrap_or_default(), Vec::new());
+        // The database passes over the rest of a folder that has turned out to be in the bin.
+        let mut binned: Vec<Uuid> = Vec::new();
         loop {
-            let bounds = [last.0.to_value(), last.1.to_value(), at_once.to_value()];
+            let bounds = [last.0.to_value(), last.1.to_value(), binned.to_value(), at_once.to_value()];
             let matches: Vec<Entry> = self.tx.all(&sql, &[&values[..], &bounds].concat())?;
             let (is_last, mut folders) = (matches.len() < at_once, HashMap::new());
             for entry in matches {
@@ -64,6 +71,8 @@ impl Scoped<'_> {
             if is_last {
                 return Ok(found);
             }
+            binned.extend(folders.into_iter().filter_map(|(id, live)| id.filter(|_| live.is_none())));
+            binned.truncate(MOST_PASSED_OVER);
         }
     }
 

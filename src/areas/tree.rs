@@ -1,12 +1,15 @@
 //! One area's whole tree inside a transaction. Every lookup of an entry goes through it, and so names its
 //! area. A request gets to it through `Scoped`.
 
+use std::cell::Cell;
+use std::sync::LazyLock;
+
 use uuid::Uuid;
 
 use super::entry::{self, Binned, Entry, EntryKind};
 use crate::access::Located;
 use crate::clock::Time;
-use crate::db::{ReadTx, params};
+use crate::db::{Asked, ReadTx, params};
 use crate::error::{Code, Error, Result};
 use crate::media::name::{folded, numbered};
 
@@ -25,6 +28,8 @@ pub(super) struct Tree<'a> {
     pub emptied_until: Time,
     /// Without any, no change needs to ask about them.
     pub has_locks: bool,
+    /// The lineage that was asked for along with the area's own row.
+    foreseen: Cell<Option<(Uuid, Asked<'a>)>>,
 }
 
 /// An entry and what lies above it, from the top down. It starts at the root, or at the nearest
@@ -72,18 +77,25 @@ impl Lineage {
 
 impl<'a> Tree<'a> {
     pub fn named_in(tx: &'a ReadTx<'a>, tenant: Uuid, name: &str) -> Result<Self> {
-        let sql = format!("{SELECT} WHERE a.tenant_id = ?1 AND a.name = ?2");
-        let found = Self::of_row(tx, tx.first(&sql, params![tenant, name])?);
-        Ok(found.unwrap_or(Self { tx, id: Uuid::max(), emptied_until: NEVER, has_locks: false }))
+        Self::named_for(tx, tenant, name, None)
+    }
+
+    /// `entry` is the one that will be looked up next, before anything is changed.
+    pub fn named_for(tx: &'a ReadTx<'a>, tenant: Uuid, name: &str, entry: Option<Uuid>) -> Result<Self> {
+        let row =
+            tx.ask(&format!("{SELECT} WHERE a.tenant_id = ?1 AND a.name = ?2"), params![tenant, name])?;
+        let foreseen = Cell::new(entry.map(|id| ask_lineage(tx, id).map(|asked| (id, asked))).transpose()?);
+        let (id, until, has_locks) = row.first()?.unwrap_or((Uuid::max(), None, false));
+        Ok(Self { foreseen, ..Self::of_row(tx, (id, until, has_locks)) })
     }
 
     /// For the lifecycle's questions. `None` if the area has been removed.
     pub fn with_id(tx: &'a ReadTx<'a>, id: Uuid) -> Result<Option<Self>> {
-        Ok(Self::of_row(tx, tx.first(&format!("{SELECT} WHERE a.id = ?1"), params![id])?))
+        Ok(tx.first(&format!("{SELECT} WHERE a.id = ?1"), params![id])?.map(|row| Self::of_row(tx, row)))
     }
 
-    fn of_row(tx: &'a ReadTx<'a>, row: Option<(Uuid, Option<Time>, bool)>) -> Option<Self> {
-        row.map(|(id, until, has_locks)| Self { tx, id, emptied_until: until.unwrap_or(NEVER), has_locks })
+    fn of_row(tx: &'a ReadTx<'a>, (id, until, has_locks): (Uuid, Option<Time>, bool)) -> Self {
+        Self { tx, id, emptied_until: until.unwrap_or(NEVER), has_locks, foreseen: Cell::new(None) }
     }
 
     /// For an entry that is binned now. Whatever the clocks say, it comes after what has vanished.
@@ -97,32 +109,17 @@ impl<'a> Tree<'a> {
     }
 
     pub fn lineage(&self, id: Uuid) -> Result<Option<Lineage>> {
-        let entries = loop {
-            let links: Vec<(Uuid, Uuid, bool)> = self.tx.all(
-                "WITH RECURSIVE up (id, parent_id, binned_at, height) AS (
-                     SELECT id, parent_id, binned_at, 0 FROM entries
-                     WHERE id = ?1 AND area_id = ?2 AND (version_of IS NULL OR binned_at IS NOT NULL) AND hidden_until IS NULL
-                     UNION ALL
-                     SELECT e.id, e.parent_id, e.binned_at, height + 1 FROM up JOIN entries e ON e.id = up.parent_id
-                     WHERE up.binned_at IS NULL
-                 ) SELECT id, parent_id, binned_at IS NOT NULL FROM up ORDER BY height DESC",
-                params![id, self.id],
-            )?;
-            if links.is_empty() {
-                return Ok(None);
-            }
-            let ids: Vec<Uuid> = links.iter().map(|(id, ..)| *id).collect();
-            let mut entries = entry::load(self.tx, &ids)?;
-            entries.sort_by_key(|entry| ids.iter().position(|id| *id == entry.id));
-            // A move between the two queries would pair where an entry was with what it holds now.
-            if entries
-                .iter()
-                .map(|entry| (entry.id, self.key(entry.parent), entry.binned.is_some()))
-                .eq(links)
-            {
-                break entries;
-            }
-        };
+        let foreseen = self.foreseen.take().filter(|(known, _)| *known == id);
+        let asked = foreseen.map_or_else(|| ask_lineage(self.tx, id), |(_, asked)| Ok(asked))?;
+        let mut rows: Vec<(Uuid, Entry)> = asked.all()?;
+        rows.retain(|(area, _)| *area == self.id);
+        let (mut entries, mut next) = (Vec::with_capacity(rows.len()), Some(id));
+        while let Some(index) = rows.iter().position(|(_, entry)| Some(entry.id) == next) {
+            let (_, entry) = rows.swap_remove(index);
+            next = entry.parent;
+            entries.push(entry);
+        }
+        entries.reverse();
         // Otherwise it is in a folder that has been purged, or was in a bin that has been emptied.
         let is_there = entries.first().is_some_and(|top| match &top.binned {
             Some(binned) => binned.at > self.emptied_until,
@@ -152,6 +149,15 @@ impl<'a> Tree<'a> {
         );
         let [mac, office] = ["._", "~$"].map(|start| folded(&format!("{start}{}", of.name)));
         self.tx.all(&sql, params![self.key(of.parent), mac, office])
+    }
+
+    /// The hidden files in a folder that are soon to become documents.
+    pub fn temporary_files_in(&self, folder: Uuid, limit: usize) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "{} WHERE e.parent_id = ?1 AND e.kind = 'hidden' AND e.binned_at IS NULL AND e.echo_of IS NULL AND e.mark IS NOT NULL LIMIT ?2",
+            entry::select()
+        );
+        self.tx.all(&sql, params![folder, limit])
     }
 
     /// `name`, or else `name (2).ext` or the like.
@@ -187,7 +193,20 @@ impl<'a> Tree<'a> {
     }
 }
 
-pub(super) fn check_depth(depth: usize) -> Result<()> {
+/// In no order, and each with its area. One statement sees one moment, whatever moves meanwhile.
+fn ask_lineage<'a>(tx: &ReadTx<'a>, id: Uuid) -> Result<Asked<'a>> {
+    static SQL: LazyLock<String> = LazyLock::new(|| {
+        let up = "WITH RECURSIVE up (id) AS (
+                SELECT id FROM entries WHERE id = ?1 AND (version_of IS NULL OR binned_at IS NOT NULL) AND hidden_until IS NULL
+                UNION ALL
+                SELECT (SELECT NULLIF(parent_id, area_id) FROM entries WHERE id = up.id AND binned_at IS NULL) FROM up WHERE up.id IS NOT NULL
+            ) SELECT id FROM up";
+        format!("{} WHERE e.id IN few(({up}))", entry::select().replacen("SELECT ", "SELECT e.area_id, ", 1))
+    });
+    tx.ask(&SQL, params![id])
+}
+
+pub(crate) fn check_depth(depth: usize) -> Result<()> {
     if depth <= MAX_DEPTH {
         Ok(())
     } else {

@@ -103,6 +103,11 @@ const MIGRATIONS: &[Migration] = &[
         // An older server would change a locked document.
         oldest_reader: 11,
     },
+    Migration {
+        sqlite: include_str!("../../migrations/sqlite/0012_scale.sql"),
+        postgres: include_str!("../../migrations/postgres/0012_scale.sql"),
+        oldest_reader: 11,
+    },
 ];
 
 /// A server that has not been heard from for this long is taken for dead.

@@ -1,9 +1,11 @@
 //! The database seam. A transaction is a synchronous closure, so nothing can wait for the store
 //! inside one and a client that leaves cannot cut one in half.
 //!
-//! Each query is written once, in SQL that both databases read, with three conventions: parameters
-//! are `?N`, a list is `IN rarray(?N)`, and a row lock (`FOR UPDATE`, …) comes last. SQLite has one
-//! writer and drops the lock.
+//! Each query is written once, in SQL that both databases read, with four conventions: parameters
+//! are `?N`, a list is `IN rarray(?N)`, a short one from a query is `IN few((SELECT …))`, and a row lock
+//! (`FOR UPDATE`, …) comes last. SQLite has one writer and drops the lock.
+//!
+//! Each wait for an answer is a round trip to PostgreSQL. `ask` and `submit` wait for none.
 
 pub(crate) mod copy;
 pub(crate) mod meta;
@@ -15,7 +17,9 @@ mod tests;
 mod transaction;
 mod value;
 
+use std::cell::Cell;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +28,7 @@ use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
 
 pub(crate) use self::migrate::SILENT_TOO_LONG;
-pub(crate) use self::transaction::{ReadTx, Tx};
+pub(crate) use self::transaction::{Asked, Coming, ReadTx, Tx};
 pub(crate) use self::value::{FromRow, FromValue, Row, ToValue, Value, params, text_enum};
 use crate::clock::{SharedClock, Time};
 use crate::error::{Code, Error, Result};
@@ -72,11 +76,33 @@ pub(crate) trait Driver: Send + Sync {
     }
 }
 
+pub(crate) type Pending = Rc<Cell<Option<Vec<Row>>>>;
+
 pub(crate) trait Connection {
     fn execute(&self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     fn query(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<Row>>;
     fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
         self.execute(sql, params).map(drop)
+    }
+    fn submit_exactly(
+        &self,
+        sql: &str,
+        params: &[Value<'_>],
+        rows: u64,
+        refusal: fn() -> Error,
+    ) -> Result<()> {
+        if self.execute(sql, params)? == rows { Ok(()) } else { Err(refusal()) }
+    }
+    /// The rows are there after the next `flush` at the latest.
+    fn ask(&self, sql: &str, params: &[Value<'_>]) -> Result<Pending> {
+        Ok(Rc::new(Cell::new(Some(self.query(sql, params)?))))
+    }
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+    /// `sql` has to find a row. If it does not, the next wait fails, and nothing commits.
+    fn require(&self, sql: &str, params: &[Value<'_>], refusal: fn() -> Error) -> Result<()> {
+        if self.query(sql, params)?.is_empty() { Err(refusal()) } else { Ok(()) }
     }
     fn script(&self, sql: &str) -> Result<()>;
     fn lock(&self, name: &str, shared: bool) -> Result<()>;

@@ -1,11 +1,12 @@
 //! What a transaction's body gets: a `ReadTx` for reading, and a `Tx` for changing too.
 
+use std::cell::{Cell, LazyCell};
 use std::ops::Deref;
 
 use uuid::Uuid;
 
-use super::Connection;
 use super::value::{FromRow, Value};
+use super::{Connection, Pending};
 use crate::clock::{Clock, Time};
 use crate::error::{Error, Result};
 
@@ -15,7 +16,40 @@ pub(crate) struct ReadTx<'a> {
     pub now: Time,
 }
 
-impl ReadTx<'_> {
+/// A query that travels with the next one that is waited for, and sees what it would have seen at once.
+#[must_use]
+pub(crate) struct Asked<'a>(&'a dyn Connection, Pending);
+
+/// What will be made of an answer, when it is first needed.
+pub(crate) struct Coming<'a, T>(LazyCell<Result<T>, Box<dyn FnOnce() -> Result<T> + 'a>>);
+
+impl<T> Coming<'_, T> {
+    pub fn get(&self) -> Result<&T> {
+        self.0.as_ref().map_err(Error::clone)
+    }
+}
+
+impl<'a> Asked<'a> {
+    pub fn then<T>(self, make: impl FnOnce(Self) -> Result<T> + 'a) -> Coming<'a, T> {
+        Coming(LazyCell::new(Box::new(|| make(self))))
+    }
+
+    pub fn all<T: FromRow>(self) -> Result<Vec<T>> {
+        let rows =
+            self.1.take().map_or_else(|| self.0.flush().map(|()| self.1.take()), |rows| Ok(Some(rows)))?;
+        rows.ok_or_else(|| Error::internal("a query was not answered"))?.iter_mut().map(T::from_row).collect()
+    }
+
+    pub fn first<T: FromRow>(self) -> Result<Option<T>> {
+        Ok(self.all()?.into_iter().next())
+    }
+}
+
+impl<'a> ReadTx<'a> {
+    pub fn ask(&self, sql: &str, params: &[Value<'_>]) -> Result<Asked<'a>> {
+        Ok(Asked(self.connection, self.connection.ask(only_reading(sql)?, params)?))
+    }
+
     pub fn all<T: FromRow>(&self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
         self.connection.query(only_reading(sql)?, params)?.iter_mut().map(T::from_row).collect()
     }
@@ -49,11 +83,13 @@ fn only_reading(sql: &str) -> Result<&str> {
 pub(crate) struct Tx<'a> {
     reading: ReadTx<'a>,
     clock: &'a dyn Clock,
+    /// The tenant that it has been admitted to, so that no second check of that is sent.
+    pub admitted_to: Cell<Option<Uuid>>,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(connection: &'a dyn Connection, clock: &'a dyn Clock) -> Self {
-        Self { reading: ReadTx { connection, now: clock.now() }, clock }
+        Self { reading: ReadTx { connection, now: clock.now() }, clock, admitted_to: Cell::new(None) }
     }
 
     /// Returns how many rows changed.
@@ -65,6 +101,27 @@ impl<'a> Tx<'a> {
     /// which saves a round trip, and any error comes from there.
     pub fn submit(&self, sql: &str, params: &[Value<'_>]) -> Result<()> {
         self.connection.submit(sql, params)
+    }
+
+    /// The same for a change that has to meet this many rows. If it does not, nothing commits.
+    pub fn submit_exactly(
+        &self,
+        sql: &str,
+        params: &[Value<'_>],
+        rows: usize,
+        refusal: fn() -> Error,
+    ) -> Result<()> {
+        self.connection.submit_exactly(sql, params, rows as u64, refusal)
+    }
+
+    /// The same for a query that has to find a row.
+    pub fn require(&self, sql: &str, params: &[Value<'_>], refusal: fn() -> Error) -> Result<()> {
+        self.connection.require(only_reading(sql)?, params, refusal)
+    }
+
+    /// `returning`, without waiting.
+    pub fn ask_returning(&self, sql: &str, params: &[Value<'_>]) -> Result<Asked<'a>> {
+        Ok(Asked(self.connection, self.connection.ask(sql, params)?))
     }
 
     /// For a change with a `RETURNING` clause.

@@ -31,9 +31,9 @@ pub(crate) use self::cleanup::{
 };
 use self::health::Health;
 pub(crate) use self::model::{
-    COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State, annotate, attach,
-    catalog, detach, detach_later, find, former_versions, give_up_staged, ids, inventory, keep_staged_until,
-    load, move_to_field, rename, retype, set_version_of, settings, usage,
+    AskedReferences, COLUMNS, File, FileView, Holder, Holders, Mending, Reference, References, State,
+    annotate, attach, catalog, detach, detach_later, find, former_versions, give_up_staged, ids, inventory,
+    keep_staged_until, load, move_to_field, rename, retype, set_version_of, settings, usage,
 };
 pub(crate) use self::read::{Cached, Damage, Readable, Watcher, audit, no_such_upload};
 pub(crate) use self::rewind::remind_of_later_holds;

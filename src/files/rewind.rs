@@ -42,15 +42,11 @@ impl Files {
     /// The same, and makes any copy of the database from before this moment one that is behind.
     /// Call it before anything is destroyed.
     pub async fn advance_counter(&self) -> Result<()> {
-        let in_store = self.require_current_database().await?;
-        match self.count_on_from(in_store, false).await {
-            // A full disk must still be able to delete.
-            Err(error) if error.code != Code::DatabaseRewound => {
-                tracing::warn!(cause = %error, "the store's counter was not advanced");
-                Ok(())
-            }
-            counted => counted,
-        }
+        let Err(error) = self.count_on_from(self.store.counter().await?, false).await else { return Ok(()) };
+        self.require_current_database().await?;
+        // A full disk must still be able to delete.
+        tracing::warn!(cause = %error, "the store's counter was not advanced");
+        Ok(())
     }
 
     /// Takes the database as it is for the truth. Returns false if it was not behind.

@@ -96,12 +96,18 @@ impl Files {
     }
 
     /// Removes the bytes of staged files that were given up. Cleanup would come to them after the grace
-    /// period, so this only frees the room sooner.
-    pub async fn purge_given_up(&self, files: Vec<Uuid>) {
-        if !files.is_empty()
-            && let Ok(rows) = self.db.read(move |tx| load(tx, &files)).await
-        {
-            self.settle_unless_store_is_down(&rows).await;
+    /// period, so this only frees the room sooner. No request waits for more than a few.
+    pub async fn purge_given_up(&self, ids: Vec<Uuid>) {
+        let (files, count) = (self.clone(), ids.len());
+        let purge = async move {
+            if let Ok(rows) = files.db.read(move |tx| load(tx, &ids)).await {
+                files.settle_unless_store_is_down(&rows).await;
+            }
+        };
+        match count {
+            0 => {}
+            1..=16 => purge.await,
+            _ => drop(self.tasks.spawn(purge)),
         }
     }
 

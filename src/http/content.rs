@@ -6,8 +6,8 @@ use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::response::Builder;
-use axum::http::{HeaderMap, Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::{StreamExt, stream};
 use headers::{ETag, HeaderMapExt, IfMatch, IfNoneMatch, IfRange};
 use http_range_header::RangeUnsatisfiableError;
@@ -35,6 +35,9 @@ pub(super) struct Showing {
     /// Show it in the browser instead of saving it. Honoured only for types that cannot run script.
     #[serde(default)]
     inline: bool,
+    /// On S3, answer with a redirect to the bucket. On a disk and for a share, the bytes come as without it.
+    #[serde(default)]
+    redirect: bool,
 }
 
 #[derive(IntoResponses)]
@@ -49,6 +52,9 @@ pub(super) enum Content {
     /// `If-None-Match` has the file's `ETag`.
     #[response(status = 304)]
     Unchanged,
+    /// With `redirect`: `Location` has the file for 60 seconds.
+    #[response(status = 307)]
+    InTheBucket,
 }
 
 #[derive(IntoResponses)]
@@ -74,35 +80,49 @@ pub(super) struct Download {
     method: Method,
     headers: HeaderMap,
     inline: bool,
+    redirect: bool,
 }
 
 impl FromRequestParts<App> for Download {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Query(Showing { inline }) = Query::from_request_parts(parts, app).await?;
-        Ok(Self { app: app.clone(), method: parts.method.clone(), headers: parts.headers.clone(), inline })
+        let Query(Showing { inline, redirect }) = Query::from_request_parts(parts, app).await?;
+        Ok(Self {
+            app: app.clone(),
+            method: parts.method.clone(),
+            headers: parts.headers.clone(),
+            inline,
+            redirect,
+        })
     }
 }
 
 impl Download {
     pub fn to_save(app: App, method: Method, headers: HeaderMap) -> Self {
-        Self { app, method, headers, inline: false }
+        Self { app, method, headers, inline: false, redirect: false }
     }
 
     /// The start of an answer with this tag, and whether the client has that very content already.
-    fn validate(&self, tag: String, policy: &str) -> Result<(Builder, ETag, bool)> {
+    fn validate(&self, file: &Readable, tag: String, policy: &str) -> Result<(Builder, ETag, bool)> {
         let etag: ETag = tag.parse().map_err(Error::internal)?;
         if self.headers.typed_get::<IfMatch>().is_some_and(|tags| !tags.precondition_passes(&etag)) {
             return Err(Code::Stale.because("If-Match is not the file's ETag."));
         }
         let known =
             self.headers.typed_get::<IfNoneMatch>().is_some_and(|tags| !tags.precondition_passes(&etag));
+        // Otherwise a browser may keep the bytes, but has to pass the access check each time.
+        let caching = file.public_for(self.app.db.now()).map_or(
+            HeaderValue::from_static("private, no-cache"),
+            |seconds| {
+                HeaderValue::try_from(format!("public, max-age={seconds}"))
+                    .unwrap_or(HeaderValue::from_static("no-store"))
+            },
+        );
         let response = Response::builder()
             .status(if known { StatusCode::NOT_MODIFIED } else { StatusCode::OK })
             .header(header::ETAG, tag)
-            // A browser may keep the bytes, but has to pass the access check each time.
-            .header(header::CACHE_CONTROL, "private, no-cache")
+            .header(header::CACHE_CONTROL, caching)
             .header(header::CONTENT_SECURITY_POLICY, policy)
             // The URL may be a link.
             .header(header::REFERRER_POLICY, "no-referrer");
@@ -111,7 +131,7 @@ impl Download {
 
     pub async fn thumbnail(self, file: Readable, shape: Shape) -> Result<Response> {
         let (response, _, known) =
-            self.validate(format!("\"{}?{}\"", file.blake3, shape.cache_key()?), SANDBOX)?;
+            self.validate(&file, format!("\"{}?{}\"", file.blake3, shape.cache_key()?), SANDBOX)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
         }
@@ -133,9 +153,21 @@ impl Download {
     pub async fn tagged(self, tag: &str, file: &Readable) -> Result<Response> {
         let inline = self.inline && media::is_safe_inline(&file.media_type);
         let policy = if inline && file.media_type == "application/pdf" { PDF_VIEWER } else { SANDBOX };
-        let (response, etag, known) = self.validate(format!("\"{tag}\""), policy)?;
+        let (response, etag, known) = self.validate(file, format!("\"{tag}\""), policy)?;
         if known {
             return response.body(Body::empty()).map_err(Error::internal);
+        }
+        let content_type = match file.traits.charset.as_ref().filter(|_| self.inline) {
+            Some(charset) => format!("{}; charset={charset}", file.media_type),
+            None => file.media_type.clone(),
+        };
+        // A bucket sends no policy that would keep a PDF's script from running. Its signature is for GET alone.
+        if self.redirect && self.method == Method::GET {
+            let shown = disposition::header(&file.name, inline && policy == SANDBOX);
+            if let Some(address) = self.app.files.download_address(file, &content_type, &shown).await? {
+                return Ok(([(header::REFERRER_POLICY, "no-referrer")], Redirect::temporary(&address))
+                    .into_response());
+            }
         }
         let portion = self.range(&etag, file.size);
         let is_part = matches!(portion, Portion::Part(_));
@@ -152,10 +184,6 @@ impl Download {
                     ([(header::CONTENT_RANGE, format!("bytes */{}", file.size))], refusal).into_response()
                 );
             }
-        };
-        let content_type = match file.traits.charset.as_ref().filter(|_| self.inline) {
-            Some(charset) => format!("{}; charset={charset}", file.media_type),
-            None => file.media_type.clone(),
         };
         let response = response
             .header(header::CONTENT_TYPE, content_type)

@@ -8,7 +8,7 @@ use super::record::Record;
 use super::types::Schema;
 use super::{Records, Target};
 use crate::access::{InScope, Permit, Right, to};
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::Result;
 use crate::files::{
     self, Also, Destination, File, FileView, IdempotencyKey, Incoming, Rules, Sent, Slot, Slots, Writer,
@@ -75,7 +75,7 @@ impl Records {
             // A repeat must get its first answer, although that attempt has changed the ETag.
             early.precondition = Precondition::default();
         }
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             let (record, schema) = Record::preview(tx, &early)?;
             let (target, permit, field, also) = (target.clone(), permit.clone(), field.clone(), also.clone());
             Ok(Attaching {
@@ -86,7 +86,7 @@ impl Records {
                 also,
                 record,
                 schema,
-                settings: settings.clone(),
+                settings: settings.get()?.clone(),
                 admitted: Vec::new(),
             })
         };

@@ -14,7 +14,6 @@ use crate::error::{Code, Result};
 use crate::files::{self, Earlier, Erased, FileView, Released};
 use crate::media::FileName;
 use crate::metadata::Metadata;
-use crate::tenants;
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +39,7 @@ impl Records {
             return Err(Code::Malformed.because("Send `name`, `metadata` or both."));
         }
         let change = move |tx: &Tx<'_>| {
-            tenants::write_in(tx, permit.tenant())?;
+            permit.write_in(tx)?;
             let (record, _) = Edit::lock(tx, &permit, &target)?;
             let file = record.update(id, name.clone(), metadata.as_ref(), None)?;
             record.touch()?;
@@ -106,7 +105,7 @@ impl Records {
 fn unlink_file(tx: &Tx<'_>, target: &Target, permit: &Permit<to::Delete>, id: Uuid) -> Result<Vec<Uuid>> {
     let record = Edit::lock_to_remove(tx, permit, target, id)?;
     record.file(permit, id)?;
-    tenants::write_in(tx, permit.tenant())?;
+    permit.write_in(tx)?;
     record.unlink(&[id])?;
     record.touch()?;
     Ok(vec![id])

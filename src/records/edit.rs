@@ -38,16 +38,14 @@ impl<'a> Edit<'a> {
         target: &Target,
         file: Uuid,
     ) -> Result<Self> {
-        if !tx.exists("SELECT 1 FROM record_files WHERE file_id = ?1 AND column_id IS NULL", params![file])? {
-            return Ok(Self::lock(tx, permit, target)?.0);
-        }
         take_turn(tx, target)?;
-        Record::load_matching(tx, target).map(|record| Self {
-            tx,
-            permit,
-            proof: permit.may_change(),
-            record,
-        })
+        let is_own =
+            tx.ask("SELECT 1 FROM record_files WHERE file_id = ?1 AND column_id IS NULL", params![file])?;
+        let record = Record::load_matching(tx, target);
+        if is_own.first::<u64>()?.is_none() {
+            Schema::load(tx, &target.kind)?.require_writable()?;
+        }
+        Ok(Self { tx, permit, proof: permit.may_change(), record: record? })
     }
 
     /// Adds a reference. It changes no state.

@@ -6,14 +6,14 @@ use super::types::Schema;
 use crate::access::Owner;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
-use crate::files::{BATCH, Holder, Reference, References};
+use crate::files::{AskedReferences, BATCH, Holder, Reference, References};
 
 pub(crate) struct RecordHolder;
 
 impl Holder for RecordHolder {
-    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
+    fn references<'a>(&self, tx: &Tx<'a>, files: &[Uuid]) -> Result<AskedReferences<'a>> {
         // Rows that mirror a tracked column are no evidence: the column itself is.
-        let rows: Vec<(Uuid, String, String, String)> = tx.all(
+        let rows = tx.ask(
             "SELECT r.file_id, r.type, r.record_id, r.field FROM record_files r
              JOIN files f ON f.id = r.file_id AND f.tenant_id = r.tenant_id
              WHERE r.file_id IN rarray(?1) AND r.column_id IS NULL",
@@ -24,7 +24,9 @@ impl Holder for RecordHolder {
             holder: Owner::Record { kind, id }.holder(),
             field: Some(field),
         };
-        Ok(References { found: rows.into_iter().map(reference).collect(), unsure: Vec::new() })
+        Ok(Box::new(move || {
+            Ok(References { found: rows.all()?.into_iter().map(reference).collect(), unsure: Vec::new() })
+        }))
     }
 
     fn has(&self, tx: &ReadTx<'_>, tenant: Uuid, scope: &str) -> Result<bool> {

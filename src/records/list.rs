@@ -128,23 +128,56 @@ fn matching_ids(
     after: &str,
     limit: usize,
 ) -> Result<Vec<String>> {
-    let matching = |table: &str, id: &str| {
+    let rarest = rarest_field(tx, caller, kind, &filter.has)?;
+    let matching = |table: &str, id: &str, among: &str| {
         let fields =
             format!("FROM record_files x WHERE x.tenant_id = ?1 AND x.type = ?2 AND x.record_id = r.{id}");
         format!(
-            "SELECT id FROM (SELECT DISTINCT r.{id} AS id FROM {table} r WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.{id} > ?3
+            "SELECT id FROM (SELECT DISTINCT r.{id} AS id FROM {table} r WHERE r.tenant_id = ?1 AND r.type = ?2 AND {among} AND r.{id} > ?3
              AND (SELECT COUNT(DISTINCT x.field) {fields} AND x.field IN rarray(?4)) = ?5
-             AND NOT EXISTS (SELECT 1 {fields} AND x.field IN rarray(?6)) ORDER BY 1 LIMIT ?7) AS page"
+             AND (SELECT 1 {fields} AND x.field IN rarray(?6) LIMIT 1) IS NULL ORDER BY 1 LIMIT ?7) AS page"
         )
     };
-    // A row of a tracked table has references, but no row in `records`.
-    let sql = format!(
-        "{} UNION {} ORDER BY 1 LIMIT ?7",
-        matching("records", "id"),
-        matching("record_files", "record_id")
-    );
+    let all = "CAST(?8 AS text) IS NULL";
+    let sql = match rarest {
+        Some(_) => format!(
+            "{} ORDER BY 1",
+            matching("record_files", "record_id", "r.field = ?8 AND length(r.field) > 0")
+        ),
+        // A row of a tracked table has references, but no row in `records`.
+        None => format!(
+            "{} UNION {} ORDER BY 1 LIMIT ?7",
+            matching("records", "id", all),
+            matching("record_files", "record_id", all)
+        ),
+    };
     tx.all(
         &sql,
-        params![caller.tenant(), kind, after, filter.has[..], filter.has.len(), filter.lacks[..], limit],
+        params![
+            caller.tenant(),
+            kind,
+            after,
+            filter.has[..],
+            filter.has.len(),
+            filter.lacks[..],
+            limit,
+            rarest
+        ],
     )
+}
+
+/// The one to walk along. Among those with many files, any will do.
+fn rarest_field<'a>(
+    tx: &ReadTx<'_>,
+    caller: &Caller,
+    kind: &str,
+    fields: &'a [String],
+) -> Result<Option<&'a String>> {
+    if fields.len() < 2 {
+        return Ok(fields.first());
+    }
+    let sql = "SELECT COUNT(*) FROM (SELECT 1 FROM record_files WHERE tenant_id = ?1 AND type = ?2 AND field = ?3 AND length(field) > 0 LIMIT 1000) AS first";
+    let counts =
+        fields.iter().map(|field| Ok((tx.one::<u64>(sql, params![caller.tenant(), kind, field])?, field)));
+    Ok(counts.collect::<Result<Vec<_>>>()?.into_iter().min().map(|(_, field)| field))
 }

@@ -43,9 +43,11 @@ impl Record {
 
     /// What `Edit::lock` would find, for the checks that come before any bytes.
     pub fn preview(tx: &ReadTx<'_>, target: &Target) -> Result<(Self, Schema)> {
-        let schema = Schema::load(tx, &target.kind)?;
+        let (schema, record) = (Schema::ask(tx, &target.kind)?, Self::load(tx, target)?);
+        let schema = schema()?;
         schema.require_writable()?;
-        Ok((Self::load_matching(tx, target)?, schema))
+        target.precondition.check(&record.etag(), record.revision > 0)?;
+        Ok((record, schema))
     }
 
     pub fn load_many(tx: &ReadTx<'_>, tenant: Uuid, kind: &str, ids: &[String]) -> Result<Vec<Self>> {
@@ -53,22 +55,19 @@ impl Record {
             (id.clone(), Self { tenant, kind: kind.to_owned(), id: id.clone(), ..Self::default() })
         };
         let mut records: HashMap<String, Self> = ids.iter().map(blank).collect();
-        let rows: Vec<(String, u64, Time, Option<String>)> = tx.all(
-            "SELECT id, revision, created_at, data FROM records WHERE tenant_id = ?1 AND type = ?2 AND id IN rarray(?3)",
-            params![tenant, kind, ids],
-        )?;
-        for (id, revision, created_at, data) in rows {
-            let record = records.entry(id).or_default();
-            (record.revision, record.created_at, record.data) = (revision, Some(created_at), data);
-        }
-        let sql = format!(
+        let values = params![tenant, kind, ids];
+        let rows = "SELECT id, revision, created_at, data FROM records WHERE tenant_id = ?1 AND type = ?2 AND id IN rarray(?3)";
+        let files = format!(
             "SELECT r.record_id, r.field, r.position, {} FROM record_files r JOIN files f ON f.id = r.file_id
              WHERE r.tenant_id = ?1 AND r.type = ?2 AND r.record_id IN rarray(?3) ORDER BY r.record_id, r.field, r.position",
             files::COLUMNS
         );
-        for (id, field, position, file) in
-            tx.all::<(String, String, i64, File)>(&sql, params![tenant, kind, ids])?
-        {
+        let (rows, files) = (tx.ask(rows, values)?, tx.ask(&files, values)?);
+        for (id, revision, created_at, data) in rows.all::<(String, u64, Time, Option<String>)>()? {
+            let record = records.entry(id).or_default();
+            (record.revision, record.created_at, record.data) = (revision, Some(created_at), data);
+        }
+        for (id, field, position, file) in files.all::<(String, String, i64, File)>()? {
             let record = records.entry(id).or_default();
             record.positions.insert(file.id, position);
             record.fields.entry(field).or_default().push(file);

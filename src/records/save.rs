@@ -15,7 +15,7 @@ use super::sources::Item;
 use super::types::Schema;
 use super::{Records, Target};
 use crate::access::{InScope, Permit, Right, to};
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::{Code, Result};
 use crate::files::{self, Destination, File, IdempotencyKey, Slot, Slots, Writer, Written};
 use crate::media::FileName;
@@ -189,11 +189,12 @@ impl Records {
         let mut sources = self.ingest.sources(&permit, wanted, summary);
 
         let (writer, save) = (Writer::to(&permit), Arc::new(save));
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             let (record, schema) = Record::preview(tx, &target)?;
-            let frees = save.check(&permit, &record, &schema, settings)?.iter().map(|file| file.size).sum();
+            let frees =
+                save.check(&permit, &record, &schema, settings.get()?)?.iter().map(|file| file.size).sum();
             let (target, permit, save) = (target.clone(), permit.clone(), save.clone());
-            Ok(Saving { target, permit, save, schema, settings: settings.clone(), frees })
+            Ok(Saving { target, permit, save, schema, settings: settings.get()?.clone(), frees })
         };
         self.files.write(writer, &mut sources, key, check).await
     }

@@ -73,13 +73,20 @@ pub(crate) struct Schema {
 
 impl Schema {
     pub fn load(tx: &ReadTx<'_>, kind: &str) -> Result<Self> {
+        Self::ask(tx, kind)?()
+    }
+
+    pub fn ask<'a>(tx: &ReadTx<'a>, kind: &str) -> Result<impl FnOnce() -> Result<Self> + use<'a>> {
         label::check("type", kind)?;
-        let (fields, tracked): (Option<String>, bool) = tx.one(
+        let asked = tx.ask(
             "SELECT (SELECT fields FROM record_types WHERE name = ?1),
                     EXISTS (SELECT 1 FROM tracked_columns WHERE record_type = ?1)",
             params![kind],
         )?;
-        Ok(Self { fields: fields.as_deref().map(read_fields).transpose()?, tracked })
+        Ok(|| {
+            let (fields, tracked): (Option<String>, bool) = asked.first()?.unwrap_or_default();
+            Ok(Self { fields: fields.as_deref().map(read_fields).transpose()?, tracked })
+        })
     }
 
     pub fn rules(&self, field: &str) -> Result<FieldRules> {

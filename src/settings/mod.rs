@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{Asked, Coming, ReadTx, Tx, params};
 use crate::error::{Code, Result};
 
 /// The tenant id under which the deployment's own values are stored.
@@ -78,11 +78,23 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn load(tx: &ReadTx<'_>, tenant: Uuid) -> Result<Self> {
-        let mut settings = Self::default();
-        let rows: Vec<(Uuid, String, String)> = tx.all(
+        Self::read(Self::query(tx, tenant)?, tenant)
+    }
+
+    fn query<'a>(tx: &ReadTx<'a>, tenant: Uuid) -> Result<Asked<'a>> {
+        tx.ask(
             "SELECT tenant_id, key, value FROM settings WHERE tenant_id IN (?1, ?2)",
             params![tenant, DEPLOYMENT],
-        )?;
+        )
+    }
+
+    /// They come with the answer to the next read.
+    pub fn ask<'a>(tx: &ReadTx<'a>, tenant: Uuid) -> Result<Coming<'a, Self>> {
+        Ok(Self::query(tx, tenant)?.then(move |asked| Self::read(asked, tenant)))
+    }
+
+    fn read(asked: Asked<'_>, tenant: Uuid) -> Result<Self> {
+        let (mut settings, rows) = (Self::default(), asked.all::<(Uuid, String, String)>()?);
         for (owner, key, value) in rows {
             let level = if owner == tenant { &mut settings.own } else { &mut settings.inherited };
             level.insert(key, serde_json::from_str(&value)?);

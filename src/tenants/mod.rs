@@ -9,6 +9,8 @@ use crate::error::{Code, Error, Result};
 use crate::page::{Page, Paging, write_cursor};
 
 const SEARCHED_AT_ONCE: usize = 10_000;
+/// The end of a statement that does what `hold_off_erasure` does, for the tenant `?1`.
+pub(crate) const OPEN_TENANT: &str = "FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
 
 /// With the setting `audit.downloads`, so that a download needs no lookup of its own for it.
 pub(crate) const COLUMNS: &str = "t.id, t.name, t.created_at, t.erasing_since, t.token_epoch, t.unused, \
@@ -83,17 +85,21 @@ pub(crate) fn search(tx: &ReadTx<'_>, text: &str, paging: &Paging) -> Result<Pag
 
 /// The first step of every write that adds something, and what makes a new tenant real.
 pub(crate) fn write_in(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
-    if hold_off_erasure(tx, tenant)? {
-        tx.submit("UPDATE tenants SET unused = FALSE WHERE id = ?1", params![tenant])?;
+    if tx.admitted_to.get() != Some(tenant) {
+        hold_off_erasure(tx, tenant)?;
+        tx.submit("UPDATE tenants SET unused = FALSE WHERE id = ?1 AND unused", params![tenant])?;
     }
     Ok(())
 }
 
+/// The same for one that is known to be real.
+pub(crate) fn write_again_in(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    if tx.admitted_to.replace(Some(tenant)) == Some(tenant) { Ok(()) } else { hold_off_erasure(tx, tenant) }
+}
+
 /// Keeps an erasure from starting until the transaction ends, without making writers wait for each other.
-/// Returns whether the tenant is unused.
-pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<bool> {
-    let sql = "SELECT unused FROM tenants WHERE id = ?1 AND erasing_since IS NULL FOR KEY SHARE";
-    tx.first(sql, params![tenant])?.ok_or_else(being_erased)
+pub(crate) fn hold_off_erasure(tx: &Tx<'_>, tenant: Uuid) -> Result<()> {
+    tx.require(&format!("SELECT 1 {OPEN_TENANT}"), params![tenant], being_erased)
 }
 
 pub(crate) fn being_erased() -> Error {

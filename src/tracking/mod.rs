@@ -14,24 +14,25 @@ pub(crate) use self::prepare::{Tracking, is_tracked};
 use crate::alarms;
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};
-use crate::files::{Holder, Mending, Reference, References};
+use crate::files::{AskedReferences, Holder, Mending, Reference, References};
 
 const ALARM_PREFIX: &str = "column ";
 
 pub(crate) struct ColumnHolder;
 
 impl Holder for ColumnHolder {
-    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
-        let rows: Vec<(Uuid, Option<String>, Option<String>)> =
-            tx.all("SELECT file, holder, field FROM find_references(?1)", params![files])?;
-        let mut references = References::default();
-        for (file, holder, field) in rows {
-            match holder {
-                Some(holder) => references.found.push(Reference { file, holder, field }),
-                None => references.unsure.push(file),
+    fn references<'a>(&self, tx: &Tx<'a>, files: &[Uuid]) -> Result<AskedReferences<'a>> {
+        let rows = tx.ask("SELECT file, holder, field FROM find_references(?1)", params![files])?;
+        Ok(Box::new(|| {
+            let mut references = References::default();
+            for (file, holder, field) in rows.all()? {
+                match holder {
+                    Some(holder) => references.found.push(Reference { file, holder, field }),
+                    None => references.unsure.push(file),
+                }
             }
-        }
-        Ok(references)
+            Ok(references)
+        }))
     }
 
     fn inspect(&self, tx: &Tx<'_>) -> Result<()> {

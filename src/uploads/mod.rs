@@ -13,10 +13,11 @@ use crate::files::Files;
 pub(crate) struct Uploads {
     db: Db,
     files: Files,
+    joins: resumable::RunningJoins,
 }
 
 impl Uploads {
     pub fn new(db: Db, files: Files) -> Self {
-        Self { db, files }
+        Self { db, files, joins: Default::default() }
     }
 }

@@ -10,7 +10,7 @@ use crate::clock::Time;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::files::{
-    self, Destination, File, IdempotencyKey, OneFile, Readable, Sent, Slot, Slots, State, Writer, Written,
+    COLUMNS, Destination, File, IdempotencyKey, OneFile, Readable, Sent, Slot, Slots, State, Writer, Written,
     no_such_upload, the_one,
 };
 
@@ -33,12 +33,12 @@ impl From<&File> for Upload {
 /// An upload that the caller staged and can still use.
 pub(crate) fn find(tx: &ReadTx<'_>, caller: &Caller, id: Uuid) -> Result<Readable> {
     // A resumable upload keeps the id that it was begun with. Its pieces are no uploads.
-    let (joined, is_piece): (Option<Uuid>, bool) = tx.one(
-        "SELECT (SELECT file_id FROM resumables WHERE id = ?1), EXISTS (SELECT 1 FROM pieces WHERE file_id = ?1)",
-        params![id],
-    )?;
-    let usable = |file: &File| !is_piece && file.state == State::Ready && file.due_at > Some(tx.now);
-    let upload = files::find(tx, caller.tenant(), joined.unwrap_or(id))?.filter(usable);
+    let sql = format!(
+        "SELECT {COLUMNS} FROM files f WHERE f.id = COALESCE((SELECT file_id FROM resumables WHERE id = ?1), ?1)
+         AND f.tenant_id = ?2 AND NOT EXISTS (SELECT 1 FROM pieces WHERE file_id = ?1)"
+    );
+    let usable = |file: &File| file.state == State::Ready && file.due_at > Some(tx.now);
+    let upload = tx.first(&sql, params![id, caller.tenant()])?.filter(usable);
     Readable::staged(caller, upload.ok_or_else(no_such_upload)?)
 }
 

@@ -43,6 +43,7 @@ mod moving_in;
 mod moving_out;
 mod names;
 mod neighbours;
+mod offloading;
 mod postgresql;
 mod previews;
 mod protocols;

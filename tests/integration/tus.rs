@@ -328,3 +328,46 @@ fn the_location_starts_at_the_public_url() {
     let server = Deployment::local().serve_with(&["--public-url", "https://files.example/attache"]);
     assert!(server.begin_tus("a", 1).starts_with("https://files.example/attache/v1/tenants/acme/uploads/"));
 }
+
+#[test]
+fn a_large_upload_is_joined_on_its_way_and_needs_that_for_nothing() {
+    const MIB: usize = 1024 * 1024;
+    let deployment = Deployment::local();
+    let mut server = deployment.serve();
+    let bytes = fixtures::noise(33 * MIB + 5, 1);
+    let joins = || deployment.count("files WHERE state = 'preparing'");
+    let send = |server: &Server, url: &str, range: std::ops::Range<usize>| {
+        server.tus_patch(url, range.start, &bytes[range]).is(204);
+    };
+    let is_whole = |url: &str| {
+        let sql = format!(
+            "SELECT blake3 FROM files JOIN resumables r ON file_id = files.id WHERE r.id = '{}'",
+            url.rsplit('/').next().unwrap()
+        );
+        deployment.sql(&sql) == [[blake3::hash(&bytes).to_string()]]
+    };
+
+    // The pieces hand their share of the quota on, and the last request starts no join.
+    server.set("quota.bytes", bytes.len());
+    let url = server.begin_tus("a.bin", bytes.len());
+    send(&server, &url, 0..9 * MIB);
+    eventually("a join is under way", || joins() == 1);
+    deployment.arm("resumable.before_join", "fail");
+    send(&server, &url, 9 * MIB..bytes.len());
+    assert!(is_whole(&url) && joins() == 0);
+    deployment.disarm("resumable.before_join");
+    server.tus("DELETE", &url).send().is(204);
+
+    let url = server.begin_tus("cancelled.bin", bytes.len());
+    send(&server, &url, 0..MIB);
+    eventually("a join is under way", || joins() == 1);
+    server.tus("DELETE", &url).send().is(204);
+    eventually("the join has ended", || joins() == 0);
+
+    let url = server.begin_tus("after a restart.bin", bytes.len());
+    send(&server, &url, 0..30 * MIB);
+    server.stop();
+    server = deployment.serve();
+    send(&server, &url, 30 * MIB..bytes.len());
+    assert!(is_whole(&url));
+}

@@ -26,7 +26,10 @@
  * @typedef {Stoppable & {idempotencyKey?: string, ifMatch?: string}} WriteOptions
  * @typedef {{permanent?: boolean, ifMatch?: string}} Removal
  * @typedef {{width?: number, height?: number, fit?: "contain" | "cover", page?: number}} Shape
- * @typedef {{ttl_seconds?: number, inline?: boolean, thumbnail?: boolean | Shape}} LinkOptions
+ * @typedef {{
+ *   ttl_seconds?: number, inline?: boolean, thumbnail?: boolean | Shape, redirect?: boolean,
+ *   cache_seconds?: number,
+ * }} LinkOptions
  * @typedef {{name?: string, metadata?: Metadata | null}} Labels
  * @typedef {{keep: string} | {upload: string} | {copy: string, from?: string} | {url: string}} SaveItem
  * @typedef {{data?: Metadata | null, files?: Record<string, (SaveItem & Labels)[] | null>}} Save

@@ -55,9 +55,12 @@ class Content(Readable):
         ttl_seconds: int | None = None,
         inline: bool = False,
         thumbnail: bool | dict[str, Any] | None = None,
+        redirect: bool | None = None,
+        cache_seconds: int | None = None,
     ) -> str:
         """A URL that needs no credential."""
         wanted = given({"ttl_seconds": ttl_seconds, "inline": inline, "thumbnail": thumbnail})
+        wanted |= given({"redirect": redirect, "cache_seconds": cache_seconds})
         return str((self._place / "links").call("POST", wanted, repeatable=True).url)
 
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod content;
+mod drive;
 mod headers;
 mod json;
 mod names;
@@ -14,9 +15,11 @@ pub(crate) fn of(parser: &str) -> fn(&[u8]) {
         "detection" => content::detection,
         "digest" => headers::digest,
         "disposition" => headers::disposition,
+        "if_header" => drive::if_header,
         "json" => json::limits,
         "key" => names::key,
         "name" => names::name,
+        "property" => drive::property,
         "seal" => access::seal,
         "tus_metadata" => headers::tus_metadata,
         _ => panic!("no parser is called {parser}"),

@@ -5,15 +5,18 @@ use uuid::Uuid;
 use super::Path;
 use super::find::Found;
 use crate::access::Right;
+use crate::areas::entry::Entry;
 use crate::areas::scoped::Scoped;
+use crate::clock::Time;
 use crate::error::{Code, Result};
 use crate::files::File;
 use crate::precondition::Precondition;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Conditions {
     /// On the request's own path.
     pub tags: Precondition,
+    pub unmodified_since: Option<Time>,
     /// If there are any, one has to be met.
     pub expectations: Vec<Expectation>,
 }
@@ -43,6 +46,11 @@ impl Conditions {
     pub(super) fn check(&self, tree: &Scoped<'_>, found: &Found) -> Result<()> {
         let tag = tag_of(tree, found).unwrap_or("none");
         self.tags.check(tag, matches!(found, Found::At(_) | Found::Tops(_)))?;
+        let modified =
+            if let Found::At(lineage) = found { lineage.0.last().map(Entry::modified) } else { None };
+        if modified.zip(self.unmodified_since).is_some_and(|(at, since)| at.0 / 1000 > since.0 / 1000) {
+            return Err(Code::Stale.because("It has changed since If-Unmodified-Since."));
+        }
         for expectation in &self.expectations {
             if expectation.is_met(tree)? {
                 return Ok(());

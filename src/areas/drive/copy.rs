@@ -10,7 +10,7 @@ use crate::areas::edit::Edit;
 use crate::areas::scoped::Scoped;
 use crate::areas::tree::Lineage;
 use crate::areas::{Allowed, Areas, rules};
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::Result;
 use crate::files::{self, Destination, File, Rules, Slot, Slots, Writer};
 use crate::settings::Settings;
@@ -37,10 +37,10 @@ impl Areas {
         let (files, originals, source) = self.db.snapshot(read).await?;
         let (writer, mut copies) =
             (Writer::to(&area.permit), self.ingest.sources(&area.permit, files, Value::Null));
-        let check = move |_: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |_: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             let (area, transfer, source, originals) =
                 (area.clone(), transfer.clone(), source.clone(), originals.clone());
-            Ok(Copying { area, transfer, source, originals, rules: rules(settings)? })
+            Ok(Copying { area, transfer, source, originals, rules: rules(settings.get()?)? })
         };
         self.files.write(writer, &mut copies, None, check).await?.new_answer()
     }

@@ -88,7 +88,10 @@ impl Scoped<'_> {
                     tops.into_iter().filter(|top| top.0.last().is_some_and(|it| it.name_key == key));
                 named.next().map_or(Found::OutOfScope, Found::At)
             }
-            Found::Unseen(folder, rest) => Found::Unseen(folder, [rest, vec![name.clone()]].concat()),
+            Found::Unseen(folder, mut rest) => {
+                rest.push(name.clone());
+                Found::Unseen(folder, rest)
+            }
             Found::OutOfScope => Found::OutOfScope,
             Found::Free(..) | Found::NoFolder => Found::NoFolder,
         })

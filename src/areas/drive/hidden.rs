@@ -42,7 +42,6 @@ impl Edit<'_> {
     pub(super) fn leave_echo(&self, like: &Entry) -> Result<()> {
         let Entry { name, name_key, created_at, .. } = like;
         let (parent, file) = (self.key(like.parent), like.file.as_ref().map(|file| file.id));
-        self.make_room(like)?;
         self.tx.submit(
             "INSERT INTO entries (id, area_id, parent_id, kind, name, name_key, size, created_at, updated_at, modified_at, hidden_until, echo_of)
              VALUES (?1, ?2, ?3, 'hidden', ?4, ?5, 0, ?6, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING",
@@ -50,12 +49,13 @@ impl Edit<'_> {
         )
     }
 
-    /// An echo that shows nothing any more still has its name.
+    /// A hidden row that no drive shows may still have the name: an echo of nothing, or one behind an entry.
     pub(super) fn make_room(&self, for_hidden: &Entry) -> Result<()> {
-        self.tx.submit(
-            "DELETE FROM entries WHERE parent_id = ?1 AND kind = 'hidden' AND name_key = ?2 AND binned_at IS NULL AND echo_of IS NOT NULL",
-            params![self.key(for_hidden.parent), folded(&for_hidden.name)],
-        )
+        let sql = "SELECT id, file_id FROM entries WHERE parent_id = ?1 AND kind = 'hidden' AND name_key = ?2 AND binned_at IS NULL AND id <> ?3";
+        let other = self
+            .tx
+            .first(sql, params![self.key(for_hidden.parent), folded(&for_hidden.name), for_hidden.id])?;
+        other.map_or(Ok(()), |row| forget(self.tx, &self.permit.actor(), row))
     }
 }
 

@@ -105,8 +105,13 @@ impl Areas {
 
 impl Scoped<'_> {
     fn space(&self) -> Result<Space> {
-        let available =
-            files::room_left(self.tx, self.permit, &Settings::load(self.tx, self.permit.tenant())?)?;
+        // What its tenant stores is no visitor's concern.
+        let settings = if self.permit.is_visitor() {
+            Settings::default()
+        } else {
+            Settings::load(self.tx, self.permit.tenant())?
+        };
+        let available = files::room_left(self.tx, self.permit, &settings)?;
         Ok(Space { used: self.usage()?.bytes, available })
     }
 

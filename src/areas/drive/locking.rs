@@ -21,7 +21,7 @@ use crate::page::{Page, Paging};
 /// A client that has crashed keeps others out for no longer.
 const LONGEST: Duration = HOUR;
 const MOST_IN_AREA: u64 = 10_000;
-/// Each is listed with every entry that it covers.
+/// Over any one entry, since each is listed with all that it covers.
 const MOST_SHARED: usize = 20;
 
 #[derive(Debug, Clone)]
@@ -78,7 +78,7 @@ impl Areas {
                 .concat()
                 .into_iter()
                 .partition(|lock| lock.is_carried && tree.is_own(lock));
-            let too_many = others.iter().filter(|lock| lock.entry == key).nth(MOST_SHARED - 1);
+            let too_many = others.get(MOST_SHARED - 1);
             if let Some(other) = others.iter().find(|other| !(is_shared && other.is_shared)).or(too_many) {
                 return Err(other.refusal());
             }
@@ -106,10 +106,11 @@ impl Areas {
             let tree = Edit::lock(tx, &area)?;
             let chain = target.found_in(&tree)?.existing()?.chain();
             let mut locks = tree.with_heights(tree.locks_over(&chain)?, &chain).into_iter();
-            let (lock, height) =
-                locks.find(|(lock, _)| area.lock_tokens.contains(&lock.id) && tree.is_own(lock)).ok_or_else(
-                    || Code::Stale.because("The If header names no lock of yours on this.").at("If"),
-                )?;
+            let (lock, height) = locks
+                .find(|(lock, _)| target.conditions.lock_tokens().contains(&lock.id) && tree.is_own(lock))
+                .ok_or_else(|| {
+                    Code::Stale.because("The If header names no lock of yours on this.").at("If")
+                })?;
             let expires_at = end_of(tx, lasts);
             tx.submit("UPDATE locks SET expires_at = ?2 WHERE id = ?1", params![lock.id, expires_at])?;
             Ok((Lock { expires_at, ..lock }, height))

@@ -46,7 +46,7 @@ pub(crate) enum Outcome {
 
 impl Target {
     fn permit<R: Needs>(&self) -> Result<Allowed<R>> {
-        Ok(Allowed { lock_tokens: self.conditions.lock_tokens(), ..self.area.permit()? })
+        Ok(Allowed { lock_tokens: Some(self.conditions.lock_tokens()), ..self.area.permit()? })
     }
 
     /// Where the right that it takes depends on what is found: who can add may tidy up their own.
@@ -55,6 +55,6 @@ impl Target {
             Ok(allowed) => allowed.permit.for_change(),
             Err(refusal) => self.area.permit::<to::Add>().map_err(|_| refusal)?.permit.for_change(),
         };
-        Ok(Allowed { permit, name: self.area.name.clone(), lock_tokens: self.conditions.lock_tokens() })
+        Ok(Allowed { permit, name: self.area.name.clone(), lock_tokens: Some(self.conditions.lock_tokens()) })
     }
 }

@@ -1,7 +1,7 @@
 //! Making folders, moving and deleting on a drive. Each is one transaction.
 
 use super::find::Found;
-use super::names::{is_temporary_folder, is_temporary_in};
+use super::names::{is_clutter, is_temporary_folder, is_temporary_in};
 use super::save::{Arrival, Step};
 use super::{Outcome, Path, Target};
 use crate::access::{Right, to};
@@ -12,7 +12,7 @@ use crate::areas::path::make_path;
 use crate::areas::purge::Purge;
 use crate::areas::scoped::Scoped;
 use crate::areas::tree::Lineage;
-use crate::areas::{Areas, rules};
+use crate::areas::{ACCEPT, Areas, rules};
 use crate::db::{ReadTx, Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::failpoint;
@@ -121,6 +121,18 @@ impl Transfer {
     fn move_entry(&self, tree: &Edit<'_>, source: Lineage, landing: Landing) -> Result<Outcome> {
         let ((entry, from), outcome) = (source.split()?, self.clear(tree, &landing)?);
         let area = self.from.permit::<to::Write>()?;
+        let is_temporary = |above: &Lineage, name: &str| {
+            above.0.iter().map(|it| &*it.name).chain([name]).any(is_temporary_folder)
+        };
+        if entry.file.is_none()
+            && is_temporary(&from, &entry.name)
+            && !is_temporary(&landing.folder, landing.name.as_str())
+            && !Settings::load(tree.tx, tree.permit.tenant())?.list(&ACCEPT).is_empty()
+        {
+            return Err(Code::Forbidden.because(
+                "The files in a temporary folder have not passed `files.accept`. Move them one by one.",
+            ));
+        }
         let (tree, change) =
             (Edit::lock(tree.tx, &area)?, EntryChange::to_place(landing.folder.id(), &landing.name));
         if entry.file.is_some() && is_temporary_in(&landing.folder, landing.name.as_str()) {
@@ -135,7 +147,11 @@ impl Target {
     fn delete(&self, tree: &Edit<'_>, entry: &Entry, folder: &Lineage) -> Result<()> {
         let (tx, lineage) = (tree.tx, folder.with(entry.clone()));
         if entry.is_hidden() {
-            if !tree.can(Right::Delete, &folder.chain()) {
+            // Another's temporary file may be their work.
+            let is_own = entry.file.as_ref().is_some_and(|file| file.was_sent_by(tree.permit));
+            if !is_own && !entry.drive.is_echo && !is_clutter(&entry.name) {
+                tree.permit.at_entry(&folder.chain()).require(Right::Delete)?;
+            } else if !tree.can(Right::Delete, &folder.chain()) {
                 tree.require_own_or_write(&lineage)?;
             }
             return tree.drop_hidden(entry, folder);

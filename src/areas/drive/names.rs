@@ -11,7 +11,10 @@ pub(super) fn is_clutter(name: &str) -> bool {
 
 /// What a program calls the new content or the old while it saves.
 pub(super) fn is_temporary(name: &str) -> bool {
-    let is_excels = name.len() == 8 && name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'));
+    // Eight hexadecimal digits that are no date.
+    let is_excels = name.len() == 8
+        && name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'))
+        && (name.ends_with("00") || name.parse::<u32>().is_err());
     let name = name.to_ascii_lowercase();
     // macOS adds `.sb-`, eight digits, a dash and six letters.
     let is_apples =

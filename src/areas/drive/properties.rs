@@ -6,7 +6,7 @@ use super::Target;
 use crate::access::to;
 use crate::areas::Areas;
 use crate::areas::edit::Edit;
-use crate::clock::Time;
+use crate::clock::{MINUTE, Time};
 use crate::db::{Tx, params};
 use crate::error::{Code, Result};
 
@@ -55,7 +55,7 @@ impl Areas {
             let lineage = folder.with(entry.clone());
             // A folder does not say who made it, and Explorer gives each new one its times.
             match entry.file {
-                None if entry.drive.properties.is_none() => area.permit.require_entry(&lineage.chain()),
+                None if entry.created_at + MINUTE > tx.now => area.permit.require_entry(&lineage.chain()),
                 _ => tree.require_own_or_write(&lineage),
             }?;
             tree.require_unlocked(&lineage.chain())?;

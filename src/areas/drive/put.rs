@@ -11,7 +11,7 @@ use crate::areas::scoped::Scoped;
 use crate::areas::tree::Lineage;
 use crate::areas::{Allowed, Areas, rules};
 use crate::clock::Time;
-use crate::db::{ReadTx, Tx};
+use crate::db::{Coming, ReadTx, Tx};
 use crate::error::{Error, Result};
 use crate::files::{
     self, Destination, File, Incoming, OneFile, Readable, Rules, Slot, Slots, Writer, the_one,
@@ -48,10 +48,10 @@ impl Areas {
     ) -> Result<(Outcome, String)> {
         let area = target.permit::<to::Add>()?;
         let writer = Writer::to(&area.permit);
-        let check = move |tx: &ReadTx<'_>, settings: &Settings, _| {
+        let check = move |tx: &ReadTx<'_>, settings: &Coming<'_, Settings>, _| {
             let tree = Scoped::read(tx, &area)?;
             place(&tree, &target, tree.find(&target.path)?)?;
-            let rules = rules(settings)?;
+            let rules = rules(settings.get()?)?;
             // Whether the type matters depends on whether the file stays hidden, which the commit decides.
             let slot = OneFile::new(Slot {
                 field: None,

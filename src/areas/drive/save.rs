@@ -105,6 +105,8 @@ impl Edit<'_> {
         let accepted = rules.accept.check((&entry.name, file.size), &file.media_type, &file.traits);
         let is_reserved = self.has_taken(Step::Reserved, &entry)?;
         let hidden_for = if is_clutter(&entry.name) {
+            // No save goes on from it, and no copy of its folder takes it along.
+            entry.drive.mark = None;
             CLUTTER
         } else if is_temporary_in(folder, &entry.name) || is_reserved && accepted.is_err() {
             TEMPORARY

@@ -88,6 +88,9 @@ impl Link {
                 ") AS settings (name, value)",
             ]);
         }
+        if matches!(mode, Mode::Write | Mode::WriteUnsynced) {
+            sql.push_str("; SET LOCAL attache.has_begun = 'yes'");
+        }
         if mode == Mode::WriteUnsynced {
             sql.push_str("; SET LOCAL synchronous_commit = off");
         }
@@ -98,15 +101,17 @@ impl Link {
         self.client.batch_execute(sql).await
     }
 
-    pub async fn prepare(&self, sql: String) -> Answer<Statement> {
+    /// For SQL in the conventions of `db`. It is kept under that, since translating takes longer than a lookup.
+    pub fn known(&self, sql: &str) -> Option<Statement> {
         if self.is_pooled {
-            return Ok(Statement::Unnamed(sql));
+            return Some(Statement::Unnamed(translate(sql)));
         }
-        if let Some(known) = self.prepared.lock().get(&sql) {
-            return Ok(Statement::Prepared(known.clone()));
-        }
-        let statement = self.client.prepare(&sql).await?;
-        self.prepared.lock().insert(sql, statement.clone());
+        self.prepared.lock().get(sql).cloned().map(Statement::Prepared)
+    }
+
+    pub async fn prepare(&self, sql: &str) -> Answer<Statement> {
+        let statement = self.client.prepare(&translate(sql)).await?;
+        self.prepared.lock().insert(sql.to_owned(), statement.clone());
         Ok(Statement::Prepared(statement))
     }
 
@@ -128,4 +133,9 @@ impl Link {
             }
         }
     }
+}
+
+fn translate(sql: &str) -> String {
+    let sql = sql.replace('?', "$").replace("NOT IN rarray(", "<> ALL(").replace("IN rarray(", "= ANY(");
+    sql.replace("IN few((", "= ANY(ARRAY(")
 }

@@ -1,5 +1,6 @@
 //! Values in PostgreSQL's types.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use bytes::BytesMut;
@@ -7,6 +8,26 @@ use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use uuid::Uuid;
 
 use crate::db::{Row, Value};
+
+/// PostgreSQL plans a statement with a list anew at each call, since it cannot know how long that will be.
+pub(super) fn without_lists_of_one<'a>(
+    sql: &'a str,
+    params: &[Value<'_>],
+) -> (Cow<'a, str>, Vec<Value<'static>>) {
+    let (mut sql, mut params) = (Cow::from(sql), Vec::from_iter(params.iter().map(Value::to_static)));
+    for (number, param) in (1..).zip(&mut params) {
+        let only = match param {
+            Value::Ids(ids) if let [id] = ids[..] => Value::Id(id),
+            Value::Texts(texts) if let [text] = &texts[..] => Value::Text(text.clone().into()),
+            _ => continue,
+        };
+        let list = format!("IN rarray(?{number})");
+        if sql.contains(&list) {
+            (sql, *param) = (sql.replace(&list, &format!("IN (?{number})")).into(), only);
+        }
+    }
+    (sql, params)
+}
 
 pub(super) fn read(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
     let values = row.columns().iter().enumerate().map(|(index, column)| {

@@ -47,6 +47,9 @@ fn translate<'a>(sql: &'a str, params: &[Value<'_>]) -> Cow<'a, str> {
     // `contains` is many times faster than a search for the place, and nearly always says no.
     let lock = sql.contains(" FOR ").then(|| sql.rfind(" FOR ")).flatten();
     let mut sql = Cow::from(&sql[..lock.unwrap_or(sql.len())]);
+    if sql.contains("IN few((") {
+        sql = sql.replace("IN few((", "IN (SELECT * FROM (").into();
+    }
     for (number, _) in (1..).zip(params).filter(|(_, param)| is_list_of_one(param)) {
         sql = sql.replace(&format!("rarray(?{number})"), &format!("(?{number})")).into();
     }

@@ -9,7 +9,7 @@ use crate::db::{Tx, params};
 use crate::error::{Code, Error, Result};
 use crate::events::{Event, EventType};
 use crate::failpoint;
-use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, find, ids, load, transition};
+use crate::files::model::{Cause, File, State, TOWARD_THE_QUEUE, ask_transition, find, ids, load};
 use crate::files::write::idempotency::blank_answers_about;
 use crate::files::{Files, STATEMENT_ROWS, holds};
 use crate::jobs::LEASE;
@@ -51,12 +51,12 @@ impl Files {
     ) -> Result<Erased> {
         self.advance_counter().await?;
         let tenant = caller.tenant();
-        let refuse_if_held =
-            move |tx: &Tx<'_>, files: &[Uuid]| holds::refuse_erasing(tx, tenant, holder.as_deref(), files);
-        let refuse_early = refuse_if_held.clone();
+        let early_holder = holder.clone();
         let lease = move |tx: &Tx<'_>| {
             let selected = select(tx)?;
-            refuse_early(tx, &selected).and_then(|()| set_quarantine(tx, &selected, true))
+            let allowed = holds::ask_to_erase(tx, tenant, early_holder.as_deref(), &selected)?;
+            let leased = set_quarantine(tx, &selected, true)?;
+            allowed().map(|()| leased)
         };
         let leased = self.db.write(lease).await?;
         let (files, actor, quarantined) = (self.clone(), caller.actor(), ids(&leased));
@@ -72,7 +72,7 @@ impl Files {
             let give_up = move |tx: &Tx<'_>| {
                 holds::keep_steady(tx)?;
                 let Released { files: mut released, is_all } = release(tx)?;
-                refuse_if_held(tx, &released)?;
+                let allowed = holds::ask_to_erase(tx, tenant, holder.as_deref(), &released)?;
                 released.sort_unstable();
                 released.dedup();
                 let cause = Cause::new(&actor, "erased");
@@ -80,12 +80,14 @@ impl Files {
                 later
                     .chunks(STATEMENT_ROWS)
                     .try_for_each(|some| queue_for_erasure(tx, some, cause).map(drop))?;
-                let claim = files.claim(tx, &queue_for_erasure(tx, now, cause)?)?;
+                let queued = queue_for_erasure(tx, now, cause)?;
+                allowed()?;
                 let spared: Vec<Uuid> = (&BTreeSet::<Uuid>::from_iter(quarantined.clone())
                     - &now.iter().copied().collect())
                     .into_iter()
                     .collect();
-                set_quarantine(tx, &quarantined, false)?;
+                mark_quarantine(tx, &quarantined, false)?;
+                let claim = files.claim(tx, &queued)?;
                 Ok((claim, is_all.then_some(released.len() as u64), load(tx, &spared)?))
             };
             self.db.write(give_up).await
@@ -135,7 +137,8 @@ impl Files {
                     Err(Code::Conflict.because("The file is still being written. Try again later."))
                 }
                 state
-                    if state == State::Attached || !files.holders.references(tx, &[id])?.found.is_empty() =>
+                    if state == State::Attached
+                        || !files.holders.references(tx, &[id])?()?.found.is_empty() =>
                 {
                     Err(Code::FileHeld
                         .because("Something holds this file. Delete it there, with ?permanent=true."))
@@ -149,41 +152,41 @@ impl Files {
 
 fn set_quarantine(tx: &Tx<'_>, files: &[Uuid], on: bool) -> Result<Vec<File>> {
     let files = &files[..files.len().min(MOST_AT_ONCE)];
+    mark_quarantine(tx, files, on).and_then(|()| load(tx, files))
+}
+
+fn mark_quarantine(tx: &Tx<'_>, files: &[Uuid], on: bool) -> Result<()> {
     // If this process dies, whoever finds the lease over puts the names back.
     let until = on.then_some(tx.now + LEASE);
     tx.submit(
         "UPDATE files SET quarantined_until = ?2, settle_at = ?2 WHERE id IN rarray(?1)",
         params![files, until],
-    )?;
-    load(tx, files)
+    )
 }
 
 /// Queues files for deletion from whatever state they are in, and returns those that are now queued.
 pub(super) fn queue_for_erasure(tx: &Tx<'_>, files: &[Uuid], cause: Cause<'_>) -> Result<Vec<Uuid>> {
-    for step in TOWARD_THE_QUEUE {
-        transition(tx, files, step, tx.now, cause)?;
-    }
+    let steps = TOWARD_THE_QUEUE.into_iter().map(|step| ask_transition(tx, files, step, tx.now, cause));
+    let steps: Vec<_> = steps.collect::<Result<_>>()?;
     blank_answers_about(tx, files)?;
-    tell_of_erasure(tx, files, cause.actor)?;
-    // Dropping the claim stops a consumer that is retiring one of them from having the last word.
-    tx.returning(
-        "UPDATE files SET doomed = TRUE, claim = NULL, due_at = ?2, attempts = 0
-         WHERE id IN rarray(?1) AND state = 'discarding' RETURNING id",
-        params![files, tx.now],
-    )
-}
-
-/// Only of files that a holder has had, and only once. A tenant's erasure has one event for all.
-fn tell_of_erasure(tx: &Tx<'_>, files: &[Uuid], actor: &str) -> Result<()> {
-    let erased: Vec<(Uuid, Uuid, Option<String>, Option<String>)> = tx.all(
+    // Only files that a holder has had get an event, and only once. A tenant's erasure has one for all.
+    let erased = tx.ask(
         "SELECT f.id, f.tenant_id, f.holder, f.field FROM files f JOIN tenants t ON t.id = f.tenant_id
          WHERE f.id IN rarray(?1) AND f.state = 'discarding' AND f.was_attached AND NOT f.doomed AND t.erasing_since IS NULL",
         params![files],
     )?;
-    erased.iter().try_for_each(|(file, tenant, holder, field)| {
-        Event { holder: holder.as_deref(), field: field.as_deref(), subject: Some(*file), ..Event::default() }
-            .write(tx, EventType::FileErased, *tenant, actor)
-    })
+    // Dropping the claim stops a consumer that is retiring one of them from having the last word.
+    let queued = tx.returning(
+        "UPDATE files SET doomed = TRUE, claim = NULL, due_at = ?2, attempts = 0
+         WHERE id IN rarray(?1) AND state = 'discarding' RETURNING id",
+        params![files, tx.now],
+    )?;
+    steps.into_iter().try_for_each(|step| step().map(drop))?;
+    for (file, tenant, holder, field) in erased.all::<(Uuid, Uuid, Option<String>, Option<String>)>()? {
+        Event { holder: holder.as_deref(), field: field.as_deref(), subject: Some(file), ..Event::default() }
+            .write(tx, EventType::FileErased, tenant, cause.actor)?;
+    }
+    Ok(queued)
 }
 
 /// For files whose references a job has just dropped. Cleanup removes their bytes.

@@ -12,6 +12,7 @@ use crate::failpoint;
 use crate::files::model::settings::MAX_ATTEMPTS;
 use crate::files::model::{
     COLUMNS, Cause, File, References, State, Verdict, ids, load, make_delete_final, transition,
+    transition_all,
 };
 use crate::files::settle::defer;
 use crate::files::{BATCH, Files, holds};
@@ -103,14 +104,19 @@ impl Files {
     /// tenant is closed, and so can get no hold, `holds::keep_steady` comes first.
     pub(super) fn claim(&self, tx: &Tx<'_>, queued: &[Uuid]) -> Result<Claim> {
         let token = tx.new_id();
-        let rows: Vec<(Uuid, Option<Verdict>, bool)> = tx.returning(
+        let rows = tx.ask_returning(
             "UPDATE files SET claim = ?2, due_at = ?3 WHERE id IN rarray(?1) AND state = 'discarding'
              RETURNING id, verdict, doomed OR NOT was_attached",
             params![queued, token, tx.now + LEASE],
         )?;
+        let references = self.holders.references(tx, queued)?;
+        let covered = holds::parking_of(tx, queued)?;
+        let rows: Vec<(Uuid, Option<Verdict>, bool)> = rows.all()?;
         let open: Vec<_> = rows.iter().filter(|(_, verdict, _)| *verdict != Some(Verdict::Delete)).collect();
-        let References { found, mut unsure } =
-            self.holders.references(tx, &open.iter().map(|(id, ..)| *id).collect::<Vec<_>>())?;
+        let References { mut found, mut unsure } = references()?;
+        let is_open = |file: &Uuid| open.iter().any(|(id, ..)| id == file);
+        found.retain(|reference| is_open(&reference.file));
+        unsure.retain(is_open);
         let held: Vec<Uuid> = found.iter().map(|reference| reference.file).collect();
         unsure.retain(|id| !held.contains(id));
         for reference in &found {
@@ -134,7 +140,6 @@ impl Files {
         let (mut delete, mut retire) = (Vec::new(), Vec::new());
         free.for_each(|(id, _, is_doomed)| if *is_doomed { delete.push(*id) } else { retire.push(*id) });
         // These stay doomed, and are deleted once no legal hold covers them.
-        let covered = holds::parking_of(tx, &delete)?;
         retire.extend(delete.extract_if(.., |id| covered.contains_key(id)));
         make_delete_final(tx, &delete)?;
         tx.submit("UPDATE files SET verdict = ?2 WHERE id IN rarray(?1)", params![retire, Verdict::Retire])?;
@@ -169,7 +174,7 @@ impl Files {
         let finish = move |tx: &Tx<'_>| {
             // After its lease has ended, a consumer finds none of its files here and changes nothing.
             let mine: Vec<(Uuid, Option<Verdict>)> = tx.all(
-                "SELECT id, verdict FROM files WHERE id IN rarray(?1) AND claim = ?2 FOR UPDATE",
+                "SELECT id, verdict FROM files WHERE id IN rarray(?1) AND claim = ?2 AND state = 'discarding' FOR UPDATE",
                 params![ids(&files), token],
             )?;
             let done = |wanted| -> Vec<Uuid> {
@@ -183,23 +188,11 @@ impl Files {
                 "UPDATE files SET attempts = 0, failure = NULL WHERE id IN rarray(?1) AND attempts > 0",
                 params![[&retired[..], &deleted].concat()],
             )?;
-            tally.retired = transition(
-                tx,
-                &retired,
-                (State::Discarding, State::Retired),
-                tx.now,
-                Cause::system("moved under deleted/"),
-            )?
-            .len() as u64;
+            let (moved, removed) = (Cause::system("moved under deleted/"), Cause::system("bytes removed"));
+            transition_all(tx, &retired, (State::Discarding, State::Retired), tx.now, moved)?;
             tx.submit("UPDATE files SET due_at = 0 WHERE id IN rarray(?1) AND doomed", params![retired])?;
-            tally.discarded = transition(
-                tx,
-                &deleted,
-                (State::Discarding, State::Discarded),
-                tx.now + KEEP_ROW,
-                Cause::system("bytes removed"),
-            )?
-            .len() as u64;
+            transition_all(tx, &deleted, (State::Discarding, State::Discarded), tx.now + KEEP_ROW, removed)?;
+            (tally.retired, tally.discarded) = (retired.len() as u64, deleted.len() as u64);
             for (id, error) in mine.iter().filter_map(|(id, _)| Some((*id, unsettled.get(id)?))) {
                 if tally.paused {
                     release(tx, &[id], Duration::ZERO)?;

@@ -11,5 +11,5 @@ pub(crate) use self::end::finish_ended;
 pub(crate) use self::hold::Hold;
 pub(crate) use self::manage::{NewHold, find, lift, list};
 pub(crate) use self::protect::{any_in_use, keep_steady};
-pub(super) use self::protect::{parking_of, refuse_erasing, refuse_erasing_tenant};
+pub(super) use self::protect::{ask_to_erase, parking_of, refuse_erasing_tenant};
 pub(crate) use super::model::coverage::IS_EVENT_KEPT;

@@ -29,19 +29,21 @@ pub(crate) fn parking_of(tx: &ReadTx<'_>, files: &[Uuid]) -> Result<HashMap<Uuid
 }
 
 /// The holder counts even without a file, since an erasure also takes names out of its events.
-pub(crate) fn refuse_erasing(
-    tx: &ReadTx<'_>,
+/// What it returns gives the refusal.
+pub(crate) fn ask_to_erase<'a>(
+    tx: &ReadTx<'a>,
     tenant: Uuid,
     holder: Option<&str>,
     files: &[Uuid],
-) -> Result<()> {
+) -> Result<impl FnOnce() -> Result<()> + use<'a>> {
     let sql = format!(
         "SELECT h.name FROM holds h WHERE h.tenant_id = ?2 AND {STANDS}
          AND ({} OR EXISTS (SELECT 1 FROM files f WHERE f.id IN rarray(?4) AND {})) ORDER BY h.name LIMIT 1",
         covers_holder("CAST(?3 AS text)"),
         covers_file()
     );
-    tx.first(&sql, params![tx.now, tenant, holder, files])?.map_or(Ok(()), |name| Err(held(name)))
+    let asked = tx.ask(&sql, params![tx.now, tenant, holder, files])?;
+    Ok(|| asked.first()?.map_or(Ok(()), |name| Err(held(name))))
 }
 
 pub(crate) fn refuse_erasing_tenant(tx: &ReadTx<'_>, tenant: Uuid) -> Result<()> {

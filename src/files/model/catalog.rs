@@ -90,7 +90,17 @@ pub(in crate::files) fn rows(
     let Filter { state, uploader, holder, hold, order, metadata } = filter;
     let holder =
         holder.clone().or(hold.as_ref().map(|name| only_holder(tx, caller, name)).transpose()?.flatten());
-    // Two spellings, so that the one with a holder can use its index.
+    // Each filter has a spelling for when it is given, so that it can use its index.
+    let by_uploader = if uploader.is_some() { "f.uploader = ?6" } else { "CAST(?6 AS text) IS NULL" };
+    let by_state = match state {
+        None => "CAST(?5 AS text) IS NULL",
+        Some(State::Attached) => "f.state = ?5",
+        // These pass, and an index for them would slow every upload.
+        Some(State::Preparing | State::Ready) => {
+            "f.id IN few((SELECT id FROM files WHERE state = ?5 AND due_at IS NOT NULL))"
+        }
+        Some(_) => "f.state = ?5 AND f.state || '' NOT IN ('attached', 'preparing', 'ready')",
+    };
     let by_holder = if holder.is_some() { "f.holder = ?7" } else { "CAST(?7 AS text) IS NULL" };
     let (past_cursor, sorted, (changed_at, after)) = match order {
         Order::Oldest => (
@@ -112,7 +122,7 @@ pub(in crate::files) fn rows(
         (10..).zip(&metadata.0).map(|(slot, _)| format!(" AND f.terms LIKE ?{slot}")).collect();
     let sql = format!(
         "SELECT {COLUMNS}, f.history, f.version_of FROM files f
-         WHERE f.tenant_id = ?2 AND {past_cursor} AND {by_holder}{terms} AND f.state = COALESCE(?5, f.state) AND (f.uploader = ?6 OR ?6 IS NULL)
+         WHERE f.tenant_id = ?2 AND {past_cursor} AND {by_holder}{terms} AND {by_state} AND {by_uploader}
          AND (CAST(?8 AS text) IS NULL OR COALESCE(f.verdict, '') <> 'delete' AND EXISTS (SELECT 1 FROM holds h WHERE h.name = ?8 AND {}))
          ORDER BY {sorted} LIMIT ?4",
         covers_file()

@@ -9,47 +9,106 @@ use super::state::{Cause, State};
 use super::{settings, usage};
 use crate::access::{Caller, Changes, Permit};
 use crate::clock::Time;
-use crate::db::{Tx, params};
+use crate::db::{Asked, Tx, params};
 use crate::error::{Error, Result};
 use crate::events;
 use crate::files::STATEMENT_ROWS;
 use crate::settings::Settings;
+
+const STEP: &str = "UPDATE files SET state = ?3, due_at = ?4, changed_at = ?5, claim = NULL,
+    was_attached = was_attached OR ?6, history = history || ?7 WHERE id IN rarray(?1) AND state = ?2";
 
 /// A compare-and-set: moves those of `ids` that are in `from`, and returns them. Of two racing
 /// operations exactly one gets each id back. `due` is when cleanup looks at them next.
 pub(crate) fn transition(
     tx: &Tx<'_>,
     ids: &[Uuid],
-    (from, to): (State, State),
+    step: (State, State),
     due: Time,
     cause: Cause<'_>,
 ) -> Result<Vec<Uuid>> {
+    ask_transition(tx, ids, step, due, cause)?()
+}
+
+/// The same without waiting. Call what it returns before the commit, since that counts the usage.
+pub(crate) fn ask_transition<'a>(
+    tx: &'a Tx<'_>,
+    ids: &[Uuid],
+    (from, to): (State, State),
+    due: Time,
+    cause: Cause<'_>,
+) -> Result<impl FnOnce() -> Result<Vec<Uuid>> + use<'a>> {
     if !from.may_become(to) {
-        return Err(Error::internal(format_args!("no file goes from {} to {}", from.name(), to.name())));
+        return Err(no_such_step(from, to));
     }
-    let attached = to == State::Attached;
-    let line = cause.history_line(tx.now, to)?;
-    let mut moved: Vec<(Uuid, Uuid, i64)> = Vec::with_capacity(ids.len());
-    for ids in ids.chunks(STATEMENT_ROWS) {
-        moved.extend(tx.returning::<(Uuid, Uuid, i64)>(
-            "UPDATE files SET state = ?3, due_at = ?4, changed_at = ?5, claim = NULL,
-                              was_attached = was_attached OR ?6, history = history || ?7
-             WHERE id IN rarray(?1) AND state = ?2 RETURNING id, tenant_id, size",
-            params![ids, from, to, (!attached).then_some(due), tx.now, attached, line],
-        )?);
-    }
-    let sign = i64::from(State::IN_USE.contains(to)) - i64::from(State::IN_USE.contains(from));
-    if sign != 0 {
+    let tx: &'a Tx<'a> = tx;
+    let (attached, line, sql) = (
+        to == State::Attached,
+        cause.history_line(tx.now, to)?,
+        format!("{STEP} RETURNING id, tenant_id, size"),
+    );
+    let ask = |ids: &[Uuid]| {
+        tx.ask_returning(&sql, params![ids, from, to, (!attached).then_some(due), tx.now, attached, line])
+    };
+    let asked: Vec<_> = ids.chunks(STATEMENT_ROWS).map(ask).collect::<Result<_>>()?;
+    Ok(move || {
+        let moved: Vec<(Uuid, Uuid, i64)> =
+            asked.into_iter().map(Asked::all).collect::<Result<Vec<_>>>()?.concat();
+        let sign = i64::from(State::IN_USE.contains(to)) - i64::from(State::IN_USE.contains(from));
         let mut by_tenant: BTreeMap<Uuid, (i64, i64)> = BTreeMap::new();
-        for (_, tenant, size) in &moved {
+        for (_, tenant, size) in moved.iter().filter(|_| sign != 0) {
             let (files, bytes) = by_tenant.entry(*tenant).or_default();
             (*files, *bytes) = (*files + sign, *bytes + sign * size);
         }
         by_tenant
             .into_iter()
             .try_for_each(|(tenant, (files, bytes))| usage::add(tx, tenant, files, bytes))?;
+        Ok(moved.into_iter().map(|(id, ..)| id).collect())
+    })
+}
+
+/// For files that the transaction has locked in `from`, and a step that leaves the usage as it is. It waits for nothing.
+pub(crate) fn transition_all(
+    tx: &Tx<'_>,
+    ids: &[Uuid],
+    (from, to): (State, State),
+    due: Time,
+    cause: Cause<'_>,
+) -> Result<()> {
+    if !from.may_become(to) || State::IN_USE.contains(from) != State::IN_USE.contains(to) {
+        return Err(no_such_step(from, to));
     }
-    Ok(moved.into_iter().map(|(id, ..)| id).collect())
+    let (attached, line) = (to == State::Attached, cause.history_line(tx.now, to)?);
+    ids.chunks(STATEMENT_ROWS).try_for_each(|ids| {
+        let surprise = || Error::internal("a file is not in the state that it was locked in");
+        tx.submit_exactly(
+            STEP,
+            params![ids, from, to, (!attached).then_some(due), tx.now, attached, line],
+            ids.len(),
+            surprise,
+        )
+    })
+}
+
+fn no_such_step(from: State, to: State) -> Error {
+    Error::internal(format_args!("no file goes from {} to {}", from.name(), to.name()))
+}
+
+/// The step from `preparing`, in one statement with all that has been learnt of the file.
+pub(crate) fn describe_as_ready(
+    tx: &Tx<'_>,
+    file: &File,
+    cause: Cause<'_>,
+    refusal: fn() -> Error,
+) -> Result<()> {
+    tx.submit_exactly(
+        "UPDATE files SET name = ?2, media_type = ?3, size = ?4, blake3 = ?5, metadata = ?6, terms = ?7, traits = ?8, awaits = ?9,
+                          state = 'ready', due_at = ?10, changed_at = ?11, history = history || ?12 WHERE id = ?1 AND state = 'preparing'",
+        params![file.id, file.name, file.media_type, file.size, file.blake3, file.metadata.0, file.metadata.terms()?,
+                file.stored_traits()?, file.awaits(), file.due_at, tx.now, cause.history_line(tx.now, State::Ready)?],
+        1,
+        refusal,
+    )
 }
 
 /// Where a delete becomes final: after this commits nothing brings the files back, and `settle` removes
@@ -84,9 +143,7 @@ pub(crate) fn attach(
     ids: &[Uuid],
     reason: &'static str,
 ) -> Result<()> {
-    let attached =
-        transition(tx, ids, (State::Ready, State::Attached), tx.now, Cause::new(&by.actor(), reason))?;
-    if attached.len() == ids.len() { Ok(()) } else { Err(Error::internal("a file to attach is not ready")) }
+    transition_all(tx, ids, (State::Ready, State::Attached), tx.now, Cause::new(&by.actor(), reason))
 }
 
 /// Call it in the transaction that drops the references. It touches no bytes.

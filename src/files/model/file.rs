@@ -231,7 +231,8 @@ pub(crate) fn ids(files: &[File]) -> Vec<Uuid> {
 
 /// For the lifecycle's own work. It names no tenant, so no request may pass it an id.
 pub(crate) fn load(tx: &ReadTx<'_>, ids: &[Uuid]) -> Result<Vec<File>> {
-    tx.all(&format!("SELECT {COLUMNS} FROM files f WHERE f.id IN rarray(?1)"), params![ids])
+    let sql = format!("SELECT {COLUMNS} FROM files f WHERE f.id IN rarray(?1)");
+    if ids.is_empty() { Ok(Vec::new()) } else { tx.all(&sql, params![ids]) }
 }
 
 pub(crate) fn find(tx: &ReadTx<'_>, tenant: Uuid, id: Uuid) -> Result<Option<File>> {

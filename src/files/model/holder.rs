@@ -24,6 +24,9 @@ pub(crate) struct References {
     pub unsure: Vec<Uuid>,
 }
 
+/// All holders are asked before any is waited for.
+pub(crate) type AskedReferences<'a> = Box<dyn FnOnce() -> Result<References> + 'a>;
+
 /// One page of what a holder found when it compared its references with its source of truth.
 #[derive(Debug, Default)]
 pub(crate) struct Mending {
@@ -37,7 +40,7 @@ pub(crate) struct Mending {
 
 pub(crate) trait Holder: Send + Sync {
     /// Which of these files it refers to, each within the file's own tenant, whatever their state says.
-    fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References>;
+    fn references<'a>(&self, tx: &Tx<'a>, files: &[Uuid]) -> Result<AskedReferences<'a>>;
 
     /// Whether it holds the file without serving it, as the bin does, or beyond the reach of a permit.
     fn hides(&self, _tx: &ReadTx<'_>, _file: Uuid, _from: Option<&InScope>) -> Result<bool> {
@@ -86,14 +89,18 @@ impl Holders {
         self.0.iter()
     }
 
-    pub fn references(&self, tx: &Tx<'_>, files: &[Uuid]) -> Result<References> {
-        let mut all = References::default();
-        for holder in self.iter().filter(|_| !files.is_empty()) {
-            let References { found, unsure } = holder.references(tx, files)?;
-            all.found.extend(found);
-            all.unsure.extend(unsure);
-        }
-        Ok(all)
+    pub fn references<'a>(&self, tx: &Tx<'a>, files: &[Uuid]) -> Result<AskedReferences<'a>> {
+        let asked = self.iter().filter(|_| !files.is_empty()).map(|holder| holder.references(tx, files));
+        let asked: Vec<_> = asked.collect::<Result<_>>()?;
+        Ok(Box::new(|| {
+            let mut all = References::default();
+            for answer in asked {
+                let References { found, unsure } = answer()?;
+                all.found.extend(found);
+                all.unsure.extend(unsure);
+            }
+            Ok(all)
+        }))
     }
 
     pub fn hide(&self, tx: &ReadTx<'_>, file: Uuid, from: Option<&InScope>) -> Result<bool> {

@@ -10,7 +10,9 @@ pub(crate) mod settings;
 mod state;
 pub(crate) mod usage;
 
-pub(super) use self::changes::{abandon, make_delete_final, transition};
+pub(super) use self::changes::{
+    abandon, ask_transition, describe_as_ready, make_delete_final, transition, transition_all,
+};
 pub(crate) use self::changes::{attach, detach, detach_later, give_up_staged, keep_staged_until};
 pub(super) use self::file::AWAITS_CHARSET;
 pub(crate) use self::file::{
@@ -18,6 +20,6 @@ pub(crate) use self::file::{
     set_version_of,
 };
 pub(super) use self::file::{RightPlace, Verdict};
-pub(crate) use self::holder::{Holder, Holders, Mending, Reference, References};
+pub(crate) use self::holder::{AskedReferences, Holder, Holders, Mending, Reference, References};
 pub(crate) use self::state::State;
 pub(super) use self::state::{Cause, TOWARD_THE_QUEUE};

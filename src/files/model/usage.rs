@@ -4,6 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::file::File;
 use super::settings::QUOTA_BYTES;
 use super::state::State;
 use crate::db::{ReadTx, Tx, params};
@@ -22,6 +23,12 @@ pub(super) fn add(tx: &Tx<'_>, tenant: Uuid, files: i64, bytes: i64) -> Result<(
         "INSERT INTO usage (tenant_id, files, bytes) VALUES (?1, ?2, ?3)",
         params![tenant, files, bytes],
     )
+}
+
+/// For files that have become `ready` in this transaction.
+pub(in crate::files) fn add_new(tx: &Tx<'_>, tenant: Uuid, files: &[File]) -> Result<()> {
+    let bytes = files.iter().map(|file| file.size as i64).sum();
+    if files.is_empty() { Ok(()) } else { add(tx, tenant, files.len() as i64, bytes) }
 }
 
 pub(crate) fn of(tx: &ReadTx<'_>, tenant: Uuid) -> Result<Usage> {

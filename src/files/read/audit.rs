@@ -30,9 +30,29 @@ impl Files {
     pub async fn download(&self, file: &Readable, range: Range<u64>, is_part: bool) -> Result<ByteStream> {
         // First, so that a file which cannot be served is not recorded.
         let bytes = self.read(file, range).await?;
+        self.record_download(file, is_part).await.map(|()| bytes)
+    }
+
+    /// Where the store serves the file itself for a minute. A share has to be able to end at once, and gets none.
+    pub async fn download_address(
+        &self,
+        file: &Readable,
+        media_type: &str,
+        disposition: &str,
+    ) -> Result<Option<String>> {
+        if file.by.is_visitor() {
+            return Ok(None);
+        }
+        let Some(address) = self.store.signed_address(file.key(), media_type, disposition).await? else {
+            return Ok(None);
+        };
+        self.record_download(file, false).await.map(|()| Some(address))
+    }
+
+    async fn record_download(&self, file: &Readable, is_part: bool) -> Result<()> {
         self.count_downloads(&[file]).await?;
         if !file.by.audits_downloads() {
-            return Ok(bytes);
+            return Ok(());
         }
         let (viewing, holders, file) = (viewing_of(file)?, self.holders.clone(), file.clone());
         let is_viewing = move |tx: &ReadTx<'_>| {
@@ -49,7 +69,7 @@ impl Files {
         if !is_part || !self.db.lookup(is_viewing).await? {
             self.db.write(record).await?;
         }
-        Ok(bytes)
+        Ok(())
     }
 
     /// Call it before any of these is written into a ZIP.

@@ -21,6 +21,7 @@ use super::model::{COLUMNS, File, RightPlace, State, Verdict, find};
 use super::settle::bytes_missing;
 use super::store::{ByteStream, Place};
 use crate::access::{Caller, Permit, Right, to};
+use crate::clock::Time;
 use crate::db::{ReadTx, params};
 use crate::error::{Code, Error, Result};
 
@@ -43,6 +44,11 @@ impl Readable {
             return Err(Error::not_found());
         }
         Ok(Self { file, by: Caller::clone(permit) })
+    }
+
+    /// For how many seconds more anyone may cache it, if a link says so.
+    pub fn public_for(&self, now: Time) -> Option<u64> {
+        self.by.public_for(now)
     }
 
     /// A staged file has no owner yet, and is its uploader's alone.

@@ -107,6 +107,16 @@ pub(crate) trait Store: Send + Sync {
     /// `None` if nothing has this name. Once open, the stream outlives a rename.
     async fn read(&self, key: Key, place: Place, range: Range<u64>) -> Result<Option<ByteStream>>;
 
+    /// An address that gives the live bytes to anyone for a minute, with these headers. `None` if there is none.
+    async fn signed_address(
+        &self,
+        _key: Key,
+        _media_type: &str,
+        _disposition: &str,
+    ) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Moves the bytes to `place` from whichever name they have, and never overwrites.
     /// False if they are under no name. A move from `Uploading` is not synced: after a power cut the
     /// bytes are under either name, and a reader tries both.

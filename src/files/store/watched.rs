@@ -103,6 +103,10 @@ impl<S: Store> Store for Watched<S> {
         Ok(bytes.map(|bytes| bytes.map(move |chunk| suspects.note(subject, chunk)).boxed()))
     }
 
+    async fn signed_address(&self, key: Key, media_type: &str, disposition: &str) -> Result<Option<String>> {
+        self.store.signed_address(key, media_type, disposition).await
+    }
+
     async fn relocate(&self, key: Key, place: Place) -> Result<bool> {
         self.watch("store.relocate", Some((key, place)), self.store.relocate(key, place)).await
     }

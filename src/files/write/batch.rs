@@ -10,7 +10,7 @@ use super::room::Room;
 use super::rules::{Rules, Slot};
 use super::writer::Writer;
 use crate::access::Caller;
-use crate::db::{ReadTx, Tx, params};
+use crate::db::{Coming, ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::files::Files;
 use crate::files::model::settings::FILES_PER_REQUEST;
@@ -62,18 +62,23 @@ impl Batch {
     /// Returns the destination, and whether the key has been used.
     pub(super) async fn check<D: Destination>(
         &mut self,
-        check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
+        check: impl Fn(&ReadTx<'_>, &Coming<'_, Settings>, bool) -> Result<D> + Send + 'static,
     ) -> Result<(D, bool)> {
         let (caller, key) = (self.caller.clone(), self.key.clone());
         let look = move |tx: &ReadTx<'_>| {
+            let settings = Settings::ask(tx, caller.tenant())?;
             let is_repeat = key.as_ref().map_or(Ok(false), |key| key.is_used(tx))?;
-            let settings = Settings::load(tx, caller.tenant())?;
-            let destination = check(tx, &settings, is_repeat)?;
+            let (destination, settings) = (check(tx, &settings, is_repeat)?, settings.get()?.clone());
             Ok((Room::of(tx, &caller, &settings, destination.frees())?, settings, destination, is_repeat))
         };
         let (destination, is_repeat);
         (self.room, self.settings, destination, is_repeat) = self.files.db.lookup(look).await?;
         Ok((destination, is_repeat))
+    }
+
+    /// Its files become this batch's, to commit or to abandon.
+    pub fn adopt(&self, mut other: Self) {
+        self.started.lock().append(other.started.get_mut());
     }
 
     pub async fn check_name(&self, check: Option<NameCheck>) -> Result<()> {
@@ -138,13 +143,25 @@ impl Batch {
         };
         let row = file.clone();
         let insert = move |tx: &Tx<'_>| {
-            tenants::hold_off_erasure(tx, row.tenant)?;
             let history = Cause::new(&actor, "started").history_line(now, row.state)?;
-            tx.execute(
-                "INSERT INTO files (id, tenant_id, staged, state, uploader, holder, field, created_at, changed_at, due_at, history)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, ?10)",
-                params![row.id, row.tenant, row.staged, row.state, row.uploader, row.holder, row.field, now, row.due_at, history],
-            )
+            let sql = format!(
+                "INSERT INTO files (tenant_id, id, staged, state, uploader, holder, field, created_at, changed_at, due_at, history)
+                 SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, ?10 {}",
+                tenants::OPEN_TENANT
+            );
+            let values = params![
+                row.tenant,
+                row.id,
+                row.staged,
+                row.state,
+                row.uploader,
+                row.holder,
+                row.field,
+                now,
+                row.due_at,
+                history
+            ];
+            tx.submit_exactly(&sql, values, 1, tenants::being_erased)
         };
         self.started.lock().push(file.key());
         self.to_strip.lock().extend(slot.rules.strips_location.then_some(file.id));
@@ -157,6 +174,16 @@ impl Batch {
         self.files.leases.hold(file.id, self.lease_lost.clone());
         failpoint::hit("write.recorded").await?;
         Ok(file)
+    }
+}
+
+impl Files {
+    /// For receiving a file ahead of the write that will commit it, and that will answer for the quota.
+    pub async fn batch_to_adopt(&self, writer: Writer) -> Result<Batch> {
+        let mut batch = Batch::new(self, writer, None);
+        let tenant = batch.caller.tenant();
+        batch.settings = self.db.read(move |tx| Settings::load(tx, tenant)).await?;
+        Ok(batch)
     }
 }
 

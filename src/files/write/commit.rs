@@ -12,14 +12,14 @@ use super::idempotency::{Attempt, pass_on_mentions};
 use super::lease::lease_lost;
 use super::rules::Slot;
 use crate::access::Caller;
-use crate::db::{Tx, params};
+use crate::db::Tx;
 use crate::error::{Error, Result};
+use crate::failpoint;
 use crate::files::model::settings::{self, QUOTA_BYTES};
-use crate::files::model::{self, Cause, File, State, give_up_staged, ids, load, transition, usage};
+use crate::files::model::{self, Cause, File, State, give_up_staged, load, usage};
 use crate::files::read::no_such_upload;
 use crate::settings::Settings;
 use crate::turns::Whose;
-use crate::{failpoint, tenants};
 
 /// How long a refusal waits for its bytes to be removed before it is sent anyway.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -43,26 +43,29 @@ impl Batch {
     ) -> Result<Committed<D::Answer>> {
         let (caller, holder, uploads) =
             (self.caller.clone(), self.holder.clone(), self.copied_uploads.lock().clone());
+        let early = self.settings.clone();
         failpoint::hit("write.before_commit").await?;
         let commit = move |tx: &Tx<'_>| {
             let tenant = caller.tenant();
-            tenants::write_in(tx, tenant)?;
+            caller.write_in(tx)?;
             if let Some(answer) = attempt.as_ref().map(|attempt| attempt.take_turn(tx)).transpose()?.flatten()
             {
                 return Ok(Committed::Earlier(answer));
             }
             // Read again, since a transfer can take hours.
-            let settings = Settings::load(tx, tenant)?;
-            let quota = settings.limit(&QUOTA_BYTES);
-            let used_before = quota.map(|_| usage::fold(tx, tenant)).transpose()?;
+            let settings = Settings::ask(tx, tenant)?;
+            let used_before = early.limit(&QUOTA_BYTES).map(|_| usage::fold(tx, tenant)).transpose()?;
 
-            make_ready(tx, &mut files, settings::expiry(&settings), &caller.actor())?;
-            use_up(tx, &caller, uploads, &settings)?;
+            make_ready(tx, &mut files, settings::expiry(&early), &caller.actor())?;
+            use_up(tx, &caller, uploads, &early)?;
             let answer = destination.commit(tx, &files)?;
+            let quota = settings.get()?.limit(&QUOTA_BYTES);
+            usage::add_new(tx, tenant, &files)?;
 
-            // A tenant over its quota may still make changes that add nothing.
-            if let Some((quota, before)) = quota.zip(used_before)
-                && usage::of(tx, tenant)?.bytes > quota.max(before)
+            // A tenant over its quota may still make changes that add nothing. If the quota is newer than
+            // the upload, it is too late to take its lock, and to learn what was used before.
+            if let Some(quota) = quota
+                && usage::of(tx, tenant)?.bytes > quota.max(used_before.unwrap_or(0))
             {
                 return Err(usage::over_quota(quota));
             }
@@ -84,7 +87,7 @@ impl Batch {
         Ok(settled)
     }
 
-    pub(super) async fn abandon(&self, reason: &'static str) {
+    pub async fn abandon(&self, reason: &'static str) {
         let keys = self.started.lock().clone();
         if keys.is_empty() {
             return;
@@ -113,22 +116,12 @@ impl Batch {
     }
 }
 
+/// The caller counts them as used.
 fn make_ready(tx: &Tx<'_>, files: &mut [File], expiry: Duration, actor: &str) -> Result<()> {
-    for file in files.iter_mut() {
-        tx.submit(
-            "UPDATE files SET name = ?2, media_type = ?3, size = ?4, blake3 = ?5, metadata = ?6, terms = ?7, traits = ?8, awaits = ?9 WHERE id = ?1",
-            params![file.id, file.name, file.media_type, file.size, file.blake3, file.metadata.0, file.metadata.terms()?, file.stored_traits()?, file.awaits()],
-        )?;
+    files.iter_mut().try_for_each(|file| {
         (file.state, file.due_at) = (State::Ready, Some(tx.now + expiry));
-    }
-    let ready = transition(
-        tx,
-        &ids(files),
-        (State::Preparing, State::Ready),
-        tx.now + expiry,
-        Cause::new(actor, "checked"),
-    )?;
-    if ready.len() == files.len() { Ok(()) } else { Err(lease_lost()) }
+        model::describe_as_ready(tx, file, Cause::new(actor, "checked"), lease_lost)
+    })
 }
 
 fn use_up(tx: &Tx<'_>, caller: &Caller, uploads: Vec<(Uuid, Uuid, Slot)>, settings: &Settings) -> Result<()> {

@@ -30,7 +30,7 @@ pub(crate) use self::rules::{Rules, Slot};
 pub(crate) use self::writer::Writer;
 use super::Files;
 use crate::blocking::in_sequence;
-use crate::db::ReadTx;
+use crate::db::{Coming, ReadTx};
 use crate::error::{Code, Error, Result};
 use crate::settings::Settings;
 
@@ -38,13 +38,14 @@ impl Files {
     /// Stores what is `incoming` and hands it to a destination: all of the files, or none.
     ///
     /// `check` refuses what it can without any bytes, and makes the destination. It is told whether the
-    /// key has been used, since the first attempt may have changed what a precondition looks at.
+    /// key has been used, since the first attempt may have changed what a precondition looks at. The settings
+    /// come with its own first read.
     pub async fn write<D: Destination>(
         &self,
         writer: Writer,
         incoming: &mut dyn Incoming,
         key: Option<IdempotencyKey>,
-        check: impl Fn(&ReadTx<'_>, &Settings, bool) -> Result<D> + Send + 'static,
+        check: impl Fn(&ReadTx<'_>, &Coming<'_, Settings>, bool) -> Result<D> + Send + 'static,
     ) -> Result<Written<D::Answer>> {
         let key = key.map(|key| writer.sight().map(|sight| key.with_sight(sight))).transpose()?;
         let mut batch = Batch::new(self, writer, key.clone());

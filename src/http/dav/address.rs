@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 
 use crate::access::drive_url;
+use crate::areas::check_depth;
 use crate::areas::drive::Path;
 use crate::error::{Code, Result};
 use crate::label;
@@ -59,6 +60,7 @@ impl Address {
     }
 
     pub fn path(&self) -> Result<Path> {
+        check_depth(self.names.len().saturating_sub(1))?;
         self.names.iter().map(|name| FileName::typed(name)).collect()
     }
 

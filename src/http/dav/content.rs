@@ -6,6 +6,7 @@ use axum::extract::Request;
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use headers::{HeaderMapExt, LastModified};
+use jiff::fmt::rfc2822::DateTimeParser;
 
 use super::{Call, refusal, status_of};
 use crate::areas::drive::tag;
@@ -43,6 +44,11 @@ pub(super) async fn get(Call { app, target, request, .. }: Call) -> Result<Respo
 
 pub(super) async fn put(Call { app, target, request, .. }: Call) -> Result<Response> {
     let malformed = |name, detail: &str| Code::Malformed.because(format!("{name} {detail}.")).at(name);
+    if request.uri().path().ends_with('/') {
+        return Err(
+            Code::MethodNotAllowed.because("An address that ends in a slash is a folder's. MKCOL makes one.")
+        );
+    }
     if request.headers().contains_key(header::CONTENT_RANGE) {
         return Err(malformed("Content-Range", "cannot be used with PUT. Send the whole file"));
     }
@@ -67,6 +73,11 @@ pub(super) async fn put(Call { app, target, request, .. }: Call) -> Result<Respo
 /// For the empty file that a lock on a free name makes.
 pub(super) fn nothing(app: &App) -> Result<Sent> {
     Ok(Sent::new(Whole::unnamed(BodyReader::new(Request::default(), app.config.idle_timeout)?, None)))
+}
+
+pub(super) fn date(text: &str) -> Option<Time> {
+    let moment = DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok()?;
+    Some(Time(moment.as_millisecond().max(0)))
 }
 
 /// HTTP's dates start in 1970, so an earlier time counts as that.

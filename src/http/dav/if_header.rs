@@ -4,13 +4,12 @@ use axum::http::HeaderMap;
 use uuid::Uuid;
 
 use super::address::Address;
+use super::if_syntax::{MOST_TERMS, Operand, parse};
 use crate::areas::drive::{Expectation, Term};
 use crate::error::{Code, Result};
 use crate::http::headers::header_text;
 
 pub(super) const TOKEN_SCHEME: &str = "urn:uuid:";
-/// Each may cost a lookup.
-const MOST_TERMS: usize = 100;
 
 pub(super) fn token(text: &str) -> Option<Uuid> {
     text.trim().trim_matches(['<', '>']).strip_prefix(TOKEN_SCHEME)?.parse().ok()
@@ -25,7 +24,12 @@ pub(super) fn read(headers: &HeaderMap, address: &Address) -> Result<Vec<Expecta
     };
     let path_at = |url: &str| address.on_same_drive(url).ok()??.path().ok();
     let mut expectations = Vec::new();
-    for (url, terms) in parse(header).ok_or_else(refusal)? {
+    for (url, operands) in parse(header).ok_or_else(refusal)? {
+        let term = |(operand, is_wanted)| match operand {
+            Operand::Token(text) => (Term::Locked(token(text)), is_wanted),
+            Operand::Tag(tag) => (Term::Tagged(tag.to_owned()), is_wanted),
+        };
+        let terms: Vec<_> = operands.into_iter().map(term).collect();
         // Some clients give the destination's token without saying whose it is.
         let has_only_tokens =
             terms.iter().all(|(term, is_wanted)| matches!(term, Term::Locked(_)) && *is_wanted);
@@ -34,38 +38,4 @@ pub(super) fn read(headers: &HeaderMap, address: &Address) -> Result<Vec<Expecta
         expectations.push(Expectation { about: url.map_or_else(|| address.path().ok(), path_at), terms });
     }
     Ok(expectations)
-}
-
-type List<'a> = (Option<&'a str>, Vec<(Term, bool)>);
-
-fn parse(mut rest: &str) -> Option<Vec<List<'_>>> {
-    let (mut lists, mut url, mut room) = (Vec::new(), None, MOST_TERMS);
-    while !rest.trim_start().is_empty() {
-        url = enclosed(&mut rest, '<', '>').or(url);
-        rest = rest.trim_start().strip_prefix('(')?;
-        let mut terms = Vec::new();
-        while terms.is_empty() || !rest.trim_start().starts_with(')') {
-            room = room.checked_sub(1)?;
-            let not =
-                rest.trim_start().split_at_checked(3).filter(|(word, _)| word.eq_ignore_ascii_case("not"));
-            rest = not.map_or(rest, |(_, after)| after);
-            let term = match enclosed(&mut rest, '<', '>') {
-                Some(text) => Term::Locked(token(text)),
-                None => Term::Tagged(
-                    enclosed(&mut rest, '[', ']')?.trim_start_matches("W/").trim_matches('"').to_owned(),
-                ),
-            };
-            terms.push((term, not.is_none()));
-        }
-        rest = rest.trim_start().strip_prefix(')')?;
-        lists.push((url, terms));
-    }
-    Some(lists)
-}
-
-/// Takes it off the start of `rest`, if it stands there.
-fn enclosed<'a>(rest: &mut &'a str, open: char, close: char) -> Option<&'a str> {
-    let inside;
-    (inside, *rest) = rest.trim_start().strip_prefix(open)?.split_once(close)?;
-    Some(inside)
 }

@@ -34,8 +34,7 @@ pub(super) async fn lock(Call { app, address, target, request }: Call) -> Result
             None => {
                 // If someone else has just taken the name, their file must not be emptied.
                 let tags = Precondition { if_none_match: vec!["*".to_owned()], ..Precondition::default() };
-                let conditions =
-                    Conditions { tags, expectations: target.conditions.expectations.clone() }.into();
+                let conditions = Conditions { tags, ..Conditions::clone(&target.conditions) }.into();
                 match app
                     .areas
                     .put(Target { conditions, ..target.clone() }, None, &mut content::nothing(&app)?)

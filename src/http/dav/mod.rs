@@ -3,7 +3,9 @@
 mod address;
 mod content;
 mod if_header;
+mod if_syntax;
 mod lock;
+mod markup;
 mod propfind;
 mod proppatch;
 mod refusal;
@@ -93,8 +95,11 @@ async fn admit(app: App, address: Address, request: Request) -> Result<Response>
     };
     let path =
         address.path().map_err(|error| if intent == Intent::Write { error } else { Error::not_found() })?;
-    let conditions =
-        Conditions { tags: conditions::read(headers)?, expectations: if_header::read(headers, &address)? };
+    let conditions = Conditions {
+        tags: conditions::read(headers)?,
+        unmodified_since: header_text(headers, "If-Unmodified-Since")?.and_then(content::date),
+        expectations: if_header::read(headers, &address)?,
+    };
     let call =
         Call { app, address, target: Target { area, path, conditions: Arc::new(conditions) }, request };
     match method.as_str() {

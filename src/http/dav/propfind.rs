@@ -140,7 +140,6 @@ impl Writer {
             || DateTimePrinter::new().timestamp_to_rfc9110_string(&resource.modified.timestamp()).ok();
         Some(match name {
             "D:resourcetype" => if file.is_none() { "<D:collection/>" } else { "" }.into(),
-            "D:displayname" if resource.properties.contains_key(name) => return None,
             "D:displayname" if resource.name.is_empty() => xml::text(&self.address.area).into_owned().into(),
             "D:displayname" => xml::text(&resource.name),
             "D:creationdate" => format!("{:.0}", resource.created_at.timestamp()).into(),

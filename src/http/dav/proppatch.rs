@@ -2,9 +2,8 @@
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use jiff::fmt::rfc2822::DateTimeParser;
 
-use super::content::unix_time;
+use super::content::{date, unix_time};
 use super::propfind::{LIVE, QUOTA, WINDOWS_MODIFIED};
 use super::{Call, xml};
 use crate::areas::drive::PropertyChanges;
@@ -19,8 +18,7 @@ pub(super) async fn answer(Call { app, address, target, request }: Call) -> Resu
     let mut names: Vec<String> = changes.values.iter().map(|(name, _)| name.clone()).collect();
     names.sort();
     names.dedup();
-    let is_protected =
-        |name: &str| name != "D:displayname" && (LIVE.contains(&name) || QUOTA.contains(&name));
+    let is_protected = |name: &str| LIVE.contains(&name) || QUOTA.contains(&name);
     let is_refused = names.iter().any(|name| is_protected(name));
     changes.values.retain(|(name, _)| name != MODIFIED);
     // One that is refused still has to find its entry, and pass its lock.
@@ -47,8 +45,7 @@ fn read(body: &str) -> Result<PropertyChanges> {
         for property in list.into_iter().flat_map(|list| list.children()).filter(|it| it.is_element()) {
             let (name, text) = (xml::name_of(property), property.text().unwrap_or_default());
             if sets && matches!(&*name, MODIFIED | WINDOWS_MODIFIED) {
-                let date = || DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok();
-                let time = unix_time(text).or_else(|| unix_time(&date()?.as_second().to_string()));
+                let time = unix_time(text).or_else(|| date(text));
                 changes.modified =
                     Some(time.ok_or_else(|| xml::malformed("a time of modification is not a date"))?);
             }

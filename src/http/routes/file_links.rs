@@ -28,6 +28,11 @@ struct NewLinks {
     inline: bool,
     /// Link to thumbnails: `true`, or `{"width", "height", "fit"}`.
     thumbnail: Option<Thumbnail>,
+    /// On S3, let the bucket send the bytes.
+    #[serde(default)]
+    redirect: bool,
+    /// Let a CDN or any other cache keep each answer for this long.
+    cache_seconds: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,7 +47,7 @@ struct FileLink {
 
 /// One outcome for each id, in their order.
 async fn sign(app: &App, caller: &BackEnd, ids: &[Uuid], link: &NewLink) -> Result<Vec<Result<Link>>> {
-    let (ending, signer) = (link.ending()?, app.access().signer(caller, link.ttl_seconds).await?);
+    let (ending, signer) = (link.ending()?, link.signer(app, caller).await?);
     let found = app.files.linkable(caller, ids.to_vec()).await?;
     let sign = |id| {
         let (file, entry) = found.get(id).ok_or_else(Error::not_found)?;
@@ -76,11 +81,13 @@ async fn link_files(
     caller: BackEnd,
     JsonBody(links): JsonBody<NewLinks>,
 ) -> Result<(StatusCode, Json<Items<FileLink>>)> {
-    let NewLinks { files, ttl_seconds, inline, thumbnail } = links;
+    let NewLinks { files, ttl_seconds, inline, thumbnail, redirect, cache_seconds } = links;
     if files.len() > MOST_FILES {
         return Err(Code::TooManyFiles.because(format!("`files` has at most {MOST_FILES} ids.")).at("files"));
     }
-    let made = sign(&app, &caller, &files, &NewLink { ttl_seconds, inline, thumbnail }).await?;
+    let made =
+        sign(&app, &caller, &files, &NewLink { ttl_seconds, inline, thumbnail, redirect, cache_seconds })
+            .await?;
     let item = |(file, link): (Uuid, Result<Link>)| {
         let error = link.as_ref().err().map(|error| error.code.name());
         let (url, expires_at) = link.ok().map(|link| (link.url, link.expires_at)).unzip();

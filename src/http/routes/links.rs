@@ -3,7 +3,7 @@ use utoipa::ToSchema;
 
 use super::areas::Selection;
 use super::prelude::*;
-use crate::access::{Link, Permit, to};
+use crate::access::{Caller, Link, Permit, Signer, to};
 use crate::areas::Area;
 use crate::decode::require_thumbnail;
 use crate::error::Code;
@@ -32,6 +32,11 @@ pub(super) struct NewLink {
     pub inline: bool,
     /// Link to a thumbnail: `true`, or `{"width", "height", "fit"}`.
     pub thumbnail: Option<Thumbnail>,
+    /// On S3, let the bucket send the bytes.
+    #[serde(default)]
+    pub redirect: bool,
+    /// Let a CDN or any other cache keep the answer for this long, whatever becomes of the file. It needs a key.
+    pub cache_seconds: Option<u64>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -51,10 +56,21 @@ struct NewArchiveLink {
 impl NewLink {
     /// What follows the file's own URL.
     pub fn ending(&self) -> Result<String> {
-        Ok(match self.shape() {
-            Some(shape) => format!("thumbnail?{}", shape.query()?),
-            None => format!("content{}", if self.inline { "?inline=true" } else { "" }),
+        if self.redirect && (self.shape().is_some() || self.cache_seconds.is_some()) {
+            return Err(Code::InvalidValue
+                .because("`redirect` goes with neither `thumbnail` nor `cache_seconds`.")
+                .at("redirect"));
+        }
+        Ok(match (self.shape(), self.inline, self.redirect) {
+            (Some(shape), ..) => format!("thumbnail?{}", shape.query()?),
+            (None, false, false) => "content".to_owned(),
+            (None, true, false) => "content?inline=true".to_owned(),
+            (None, inline, true) => format!("content?inline={inline}&redirect=true"),
         })
+    }
+
+    pub async fn signer(&self, app: &App, caller: &Caller) -> Result<Signer> {
+        app.access().signer(caller, self.ttl_seconds).await?.cached_for(caller, self.cache_seconds)
     }
 
     pub fn suits(&self, file: &File) -> Result<()> {
@@ -78,7 +94,14 @@ impl NewLink {
         if self.shape().is_none_or(|shape| !shape.is_small()) {
             app.files.uncounted_downloads(&permit, vec![file.id]).await?;
         }
-        sign(app, &permit, &format!("{route}/{}", self.ending()?), Some(file.id), self.ttl_seconds).await
+        sign(
+            app,
+            &permit,
+            &format!("{route}/{}", self.ending()?),
+            Some(file.id),
+            self.signer(app, &permit).await?,
+        )
+        .await
     }
 }
 
@@ -87,9 +110,8 @@ async fn sign(
     permit: &Permit<to::Read>,
     route: &str,
     file: Option<uuid::Uuid>,
-    ttl_seconds: Option<u64>,
+    signer: Signer,
 ) -> Created {
-    let signer = app.access().signer(permit, ttl_seconds).await?;
     app.access().use_tenant(permit).await?;
     let link = permit.link(&signer, &format!("{}/{route}", permit.url()), file)?;
     Ok((StatusCode::CREATED, Json(link)))
@@ -131,7 +153,7 @@ async fn link_record_archive(
 ) -> Created {
     let permit = target.permit()?;
     app.records.archive(target).await?.check_allowance(&app.files, &permit).await?;
-    sign(&app, &permit, "archive", None, link.ttl_seconds).await
+    sign(&app, &permit, "archive", None, app.access().signer(&permit, link.ttl_seconds).await?).await
 }
 
 /// Make a link to a document's present content
@@ -163,5 +185,12 @@ async fn link_area_archive(
     } else {
         app.areas.check_selection(area, entry).await?;
     }
-    sign(&app, &permit, format!("archive?{query}").trim_end_matches('?'), None, link.ttl_seconds).await
+    sign(
+        &app,
+        &permit,
+        format!("archive?{query}").trim_end_matches('?'),
+        None,
+        app.access().signer(&permit, link.ttl_seconds).await?,
+    )
+    .await
 }

@@ -15,9 +15,10 @@ use crate::{events, private_directory};
 
 /// What belongs to one deployment's running, or is computed again. Remembered answers could name files
 /// that were left out, and tracked columns are part of the application's schema.
-const NOT_COPIED: [&str; 11] = [
+const NOT_COPIED: [&str; 12] = [
     "attache_migrations",
     "usage",
+    "area_usage",
     "jobs",
     "alarms",
     "replicas",

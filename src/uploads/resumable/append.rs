@@ -41,6 +41,8 @@ struct Appending<'a> {
     announced_end: u64,
     /// Whether the body went past the length, which is the request's fault and not the file's.
     overran: bool,
+    /// The piece that was received last, unless it was the end.
+    piece: Option<File>,
 }
 
 impl Uploads {
@@ -68,6 +70,7 @@ impl Uploads {
             body: Cutter::new(body),
             announced_end: addition.offset.saturating_add(addition.size.unwrap_or(0)),
             overran: false,
+            piece: None,
         };
         match appending.run().await {
             // A retry of the last request may have finished the upload while this one was at it.
@@ -141,7 +144,7 @@ impl Appending<'_> {
             let written = files.write(Writer::staging(&self.caller)?, self, None, move |_, settings, _| {
                 Ok(Checkpoint {
                     caller: caller.clone(),
-                    settings: settings.clone(),
+                    settings: settings.get()?.clone(),
                     before: before.clone(),
                     writer,
                 })
@@ -149,6 +152,10 @@ impl Appending<'_> {
             if let Some(pieces) = written.await?.new_answer()? {
                 files.purge_given_up(pieces).await;
                 return uploads.progress(self.caller.clone(), self.upload.progress.id).await;
+            }
+            if let Some(piece) = self.piece.take() {
+                let whole = (FileName::typed(&self.upload.name)?, self.upload.slot()?);
+                uploads.join_ahead(&self.caller, &self.upload.progress, &piece, whole).await;
             }
         }
         self.body.interruption.take().map_or_else(|| Ok(self.upload.progress.clone()), Err)
@@ -198,8 +205,11 @@ impl Incoming for Appending<'_> {
             return Err(too_long(end));
         }
         if !is_last || self.upload.progress.is_partial() {
-            self.upload.progress.received = end;
+            (self.upload.progress.received, self.piece) = (end, Some(piece.clone()));
             return Ok(vec![piece]);
+        }
+        if let Some(whole) = self.uploads.end_running_join(batch, &self.upload.progress, &piece).await? {
+            return Ok(vec![piece, whole]);
         }
         batch.credit(end);
         let (committed, name) = (slice::from_ref(&self.upload.progress), FileName::typed(&self.upload.name)?);

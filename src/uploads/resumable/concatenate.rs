@@ -33,7 +33,7 @@ impl Uploads {
             parts: sizes.keys().copied().collect(),
         };
         let written = self.files.write(writer, &mut parts, None, move |_, settings, _| {
-            Ok(Whole { settings: settings.clone(), ..whole.clone() })
+            Ok(Whole { settings: settings.get()?.clone(), ..whole.clone() })
         });
         match written.await {
             Ok(written) => {

@@ -5,12 +5,14 @@
 //! byte is there, the pieces are joined into one upload. A partial upload stays in pieces, which nothing
 //! can save, until it is concatenated with others.
 
+mod ahead;
 mod append;
 mod concatenate;
 mod streams;
 
 use uuid::Uuid;
 
+pub(super) use self::ahead::RunningJoins;
 pub(crate) use self::append::Addition;
 use super::Uploads;
 use super::staged;
@@ -184,7 +186,9 @@ impl Uploads {
             tx.submit("DELETE FROM resumables WHERE id = ?1", params![id])?;
             Ok(given_up)
         };
-        self.files.purge_given_up(self.db.write(cancel).await?).await;
+        let given_up = self.db.write(cancel).await?;
+        self.joins.end(id);
+        self.files.purge_given_up(given_up).await;
         Ok(())
     }
 }

@@ -1,8 +1,12 @@
 //! A request's body cut into pieces, and the pieces read back as one file.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::Progress;
 use crate::access::Caller;
@@ -12,6 +16,9 @@ use crate::failpoint;
 use crate::files::{Batch, ByteStream, COLUMNS, Chunks, File, Readable, Slot, no_such_upload};
 use crate::media::FileName;
 use crate::uploads::Uploads;
+
+/// How long a join waits for the next piece.
+const PATIENCE: Duration = Duration::from_secs(5 * 60);
 
 /// Hands out a body up to each checkpoint, and ends the piece early if the client is cut off.
 pub(super) struct Cutter<'a> {
@@ -66,6 +73,8 @@ pub(super) struct Joiner<'a> {
     caller: &'a Caller,
     committed: &'a [Progress],
     tail: Option<File>,
+    /// Pieces that have yet to come, and their bytes.
+    later: Option<(mpsc::Receiver<File>, u64)>,
     /// Within the first of `committed`.
     next_start: u64,
     reading: Option<ByteStream>,
@@ -78,13 +87,27 @@ impl<'a> Joiner<'a> {
         committed: &'a [Progress],
         tail: Option<File>,
     ) -> Self {
-        Self { uploads, caller, committed, tail, next_start: 0, reading: None }
+        Self { uploads, caller, committed, tail, later: None, next_start: 0, reading: None }
+    }
+
+    /// In place of a tail, until the whole has `length`.
+    pub fn followed_by(self, pieces: mpsc::Receiver<File>, length: u64) -> Self {
+        let so_far: u64 = self.committed.iter().map(|upload| upload.received).sum();
+        Self { later: Some((pieces, length.saturating_sub(so_far))), ..self }
+    }
+
+    async fn next_to_come(&mut self) -> Result<Option<File>> {
+        let Some((pieces, rest @ 1..)) = &mut self.later else { return Ok(self.tail.take()) };
+        let piece = timeout(PATIENCE, pieces.recv()).await.ok().flatten().ok_or_else(no_such_upload)?;
+        *rest = rest.saturating_sub(piece.size);
+        Ok(Some(piece))
     }
 
     /// Stores them as one new file, which passes every check that an upload does.
     pub async fn join(mut self, batch: &Batch, name: FileName, slot: &Slot) -> Result<File> {
         let sizes = self.committed.iter().map(|upload| upload.received);
-        let size = sizes.chain(self.tail.as_ref().map(|tail| tail.size)).sum();
+        let size = sizes.chain(self.tail.as_ref().map(|tail| tail.size)).sum::<u64>()
+            + self.later.as_ref().map_or(0, |(_, rest)| *rest);
         failpoint::hit("resumable.before_join").await?;
         batch.receive(name, Some(size), slot, &mut self).await.map_err(|error| slot.add_field_to(error))
     }
@@ -95,7 +118,7 @@ impl<'a> Joiner<'a> {
         {
             (self.committed, self.next_start) = (rest, 0);
         }
-        let Some(upload) = self.committed.first() else { return Ok(self.tail.take()) };
+        let Some(upload) = self.committed.first() else { return self.next_to_come().await };
         let (id, start) = (upload.id, self.next_start);
         let sql = format!(
             "SELECT {COLUMNS} FROM pieces p JOIN files f ON f.id = p.file_id WHERE p.resumable_id = ?1 AND p.start = ?2"

@@ -135,6 +135,7 @@ on_both! {
         editor.put("top/plans/~tmp1", "a draft").is(201);
         let adder = server.token("eve", &["areas/p1"], &["read", "add"]).drive();
         adder.put("top/plans/~tmp1", "planted").is(403);
+        server.token("joe", &["areas/p1"], &["read", "write"]).drive().send("DELETE", "top/plans/~tmp1").is(403);
         adder.put("top/plans/~tmp2", "own").is(201);
         adder.rename("top/plans/~tmp2", "top/plans/p.txt").is(403);
         adder.rename("top/plans/~tmp2", "top/plans/own.txt").is(201);

@@ -80,7 +80,7 @@ on_both! {
         drive.transfer("MOVE", "a.docx", "~tmp2").header("If", &lock).send().is(201);
         drive.transfer("MOVE", "~tmp1", "a.docx").header("If", &lock).send().is(201);
         drive.send("DELETE", "~tmp2").is(204);
-        server.replace(&id, "three").is(423);
+        server.acting_for("ann").replace(&id, "three").is(423);
 
         // A client that takes it for gone, as the RFC says, asks for another.
         let second = drive.lock("a.docx");

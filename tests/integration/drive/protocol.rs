@@ -49,6 +49,9 @@ fn a_body_comes_whole_or_changes_nothing() {
     put("If", "(<unclosed").refuses(400, "If has");
     drive.put("a\\b.txt", "new").refuses(403, "backslash");
     drive.put(&"n".repeat(256), "new").refuses(403, "255");
+    put("If-Unmodified-Since", "Sat, 01 Jan 2000 00:00:00 GMT").is(412);
+    drive.put("b/", "new").is(405);
+    drive.send("MKCOL", &"a/".repeat(8000)).refuses(403, "100 deep");
     drive.put("missing/a.txt", "new").refuses(409, "folder");
     server.set("files.max_bytes", 5);
     drive.put("a.txt", "too long").refuses(413, "5 bytes");

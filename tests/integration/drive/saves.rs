@@ -205,6 +205,27 @@ on_both! {
         assert_eq!([drive.list(""), drive.list("f")].concat(), ["f/", "notes.tmp", "Thumbs.db"]);
     }
 
+    fn a_real_file_with_a_temporary_name_is_not_lost(deployment: Deployment) {
+        let server = deployment.serve();
+        let drive = server.drive();
+        drive.send("MKCOL", "f").is(201);
+        for name in ["f/20240101", "f/chapter.part", "f/.DS_Store"] {
+            drive.put(name, "text").is(201);
+        }
+        drive.transfer("COPY", "f", "g").send().is(201);
+        assert_eq!(server.tree(), ["f/", "f/20240101=text", "g/", "g/20240101=text", "g/chapter.part=text"]);
+        // The API can take a hidden file's name.
+        server.send_bytes(&format!("{A}/documents?path=f&name=chapter.part"), "by the API").is(201);
+        assert_eq!(drive.read("f/chapter.part"), "by the API");
+        drive.rename("f/.DS_Store", "f/chapter.part").is(204);
+
+        server.set("files.accept", json!(["text/plain"]));
+        drive.send("MKCOL", ".TemporaryItems").is(201);
+        drive.put(".TemporaryItems/a.pdf", PDF).is(201);
+        drive.rename(".TemporaryItems", "smuggled").refuses(403, "files.accept");
+        drive.rename("g", "h").is(201);
+    }
+
     fn erasing_takes_what_a_drive_stored(deployment: Deployment) {
         let server = deployment.serve();
         let drive = server.drive();

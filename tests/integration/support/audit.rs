@@ -8,7 +8,9 @@ use object_store::signer::{SignedUrlOptions, Signer};
 use super::{Client, DAY, Deployment, HOUR, block_on};
 
 /// Each query lists what must not exist.
-const CONTRADICTIONS: [&str; 7] = [
+const CONTRADICTIONS: [&str; 8] = [
+    "SELECT area_id FROM (SELECT area_id, -files AS files, -bytes AS bytes FROM area_usage UNION ALL SELECT area_id, 1, size FROM entries WHERE file_id IS NOT NULL) AS both_ways
+     GROUP BY area_id HAVING SUM(files) <> 0 OR SUM(bytes) <> 0",
     "SELECT id FROM purges UNION SELECT id FROM erasures",
     "SELECT id FROM resumables UNION SELECT file_id FROM pieces",
     "SELECT id, state FROM files WHERE state NOT IN ('attached', 'retired', 'discarded')",

@@ -20,6 +20,7 @@ use super::retry::{
 use crate::error::{Code, Result, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const ADDRESS_LASTS: Duration = Duration::from_secs(60);
 
 pub(super) struct Bucket {
     pub objects: AmazonS3,
@@ -75,6 +76,15 @@ impl Bucket {
 
     pub async fn read_small(&self, path: &Path) -> Answer<Option<Bytes>> {
         optional(persist(CALL_TIMEOUT, || async { self.objects.get(path).await?.bytes().await }).await)
+    }
+
+    pub async fn address(&self, path: &Path, media_type: &str, disposition: &str) -> Answer<String> {
+        let options = SignedUrlOptions::new().with_query([
+            ("response-content-type", media_type),
+            ("response-content-disposition", disposition),
+            ("response-cache-control", "private, no-store"),
+        ]);
+        Ok(self.objects.signed_url_opts(Method::GET, path, ADDRESS_LASTS, &options).await?.into())
     }
 
     pub async fn put(&self, path: &Path, bytes: impl Into<PutPayload>) -> Answer<()> {

@@ -88,6 +88,14 @@ impl Store for S3 {
         self.bucket.read(self.path(key, place), range).await
     }
 
+    async fn signed_address(&self, key: Key, media_type: &str, disposition: &str) -> Result<Option<String>> {
+        // Under a key of the customer's own, only a request that carries it is answered.
+        if !self.bucket.part_copy_headers.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.bucket.address(&self.path(key, Place::Live), media_type, disposition).await?))
+    }
+
     async fn relocate(&self, key: Key, place: Place) -> Result<bool> {
         let from = match place {
             Place::Uploading | Place::Quarantine => return Ok(true),
