@@ -16,7 +16,7 @@ HELD = "SELECT file_id FROM record_files UNION SELECT file_id FROM entries WHERE
 # Each query lists what must not exist.
 CONTRADICTIONS = {
     "attached to nothing": f"SELECT id FROM files WHERE state = 'attached' AND id NOT IN ({HELD})",
-    "held but not attached": f"SELECT * FROM ({HELD}) EXCEPT SELECT id FROM files WHERE state = 'attached'",
+    "held but not attached": f"SELECT * FROM ({HELD}) AS held EXCEPT SELECT id FROM files WHERE state = 'attached'",
     "dead letters": "SELECT id FROM files WHERE state = 'failed'",
     "never due for cleanup": "SELECT id FROM files WHERE state <> 'attached' AND due_at IS NULL",
 }

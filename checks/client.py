@@ -47,6 +47,11 @@ class Reply:
             raise Refused(self)
         return json.loads(self.body) if self.body and "json" in self.headers["Content-Type"] else None
 
+    def ended_as(self, status: int) -> None:
+        """For a request that has to be refused, and may also meet an outage."""
+        if self.status != status:
+            raise Refused(self)
+
     def refused(self, status: int, *codes: str) -> None:
         """Without `codes`, the status alone counts."""
         expected = f"expected {status} {' or '.join(codes)} of {self}"
@@ -106,6 +111,7 @@ def size_of(name: str) -> int:
 
 
 def content(name: str) -> bytes:
+    name = name.removesuffix(".tmp")
     return random.Random(name).randbytes(size_of(name))
 
 

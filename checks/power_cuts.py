@@ -16,9 +16,10 @@ from threading import Event
 
 from audit import audit, erase_everything, require_nothing_to_review
 from client import Client, require
+from crowd import crowd
 from harness import Server, serve
 from volumes import Ext4, ext4
-from workload import Operator, User, crowd
+from workload import Operator, User
 
 MENDED = ("promoted", "staging_purged", "restored", "quarantine_purged")
 
@@ -73,6 +74,7 @@ class Deployment:
         states = audit(client, self.data, self.store)
         for user in self.users:
             user.verify_removals(states)
+            user.leave()
             require(user.changes or isinstance(user, Operator), "a user got nothing done between the cuts")
             self.tally["acknowledged changes"] += user.changes
         print(f"  {dict(self.tally)}\n  rows, all matching the store: {dict(Counter(states.values()))}")

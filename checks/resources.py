@@ -14,11 +14,12 @@ from pathlib import Path
 
 from audit import audit, erase_everything
 from client import KIB, MIB, TENANT, Client, Refused, Reply, new_name, require
+from crowd import crowd
 from harness import Server, serve
 from slow_clients import slow_clients
 from volumes import ext4, kept_elsewhere
 from wire import Wire
-from workload import User, crowd
+from workload import User
 
 DESCRIPTORS = 96
 
@@ -65,6 +66,7 @@ class Load:
         states = audit(self.client, self.server.data, self.store)
         for user in self.users:
             user.verify_removals(states)
+            user.leave()
         erase_everything(self.client, self.server.data, self.store)
         changes = sum(user.changes for user in self.users)
         return f"refused {dict(self.refusals)}; {changes} acknowledged changes kept, nothing left over"

@@ -45,6 +45,10 @@ class User(ABC):
         self.changes += 1
         return answer
 
+    def leave(self) -> None:
+        """Makes its last checks, and takes away what would keep the tenant from being erased."""
+        return
+
     def without(self, name: str) -> View:
         return {other: place for other, place in self.acknowledged.items() if other != name}
 
@@ -217,8 +221,3 @@ class Operator(User):
 
     def look(self) -> View:
         return {}
-
-
-def crowd() -> list[User]:
-    kinds = [RecordUser] * 4 + [TusUser] * 2 + [AreaUser] * 3
-    return [kind(number) for number, kind in enumerate(kinds)] + [Operator()]

@@ -21,6 +21,9 @@ class Relay(ABC):
     def watchers(self) -> tuple[Callable[[bytes], None], Callable[[bytes], None]]:
         """For a new connection: what sees the client's bytes and the server's, before they are passed on."""
 
+    def passed_on(self, chunk: bytes) -> bytes:
+        return chunk
+
     def __enter__(self) -> Self:
         threading.Thread(target=self.accept, daemon=True).start()
         return self
@@ -40,7 +43,7 @@ class Relay(ABC):
 
     def relay(self, client: socket.socket) -> None:
         from_client, from_server = self.watchers()
-        with client, socket.create_connection(self.upstream) as server:
+        with suppress(OSError), client, socket.create_connection(self.upstream) as server:
             answers = threading.Thread(target=self.pump, args=(server, client, from_server), daemon=True)
             answers.start()
             self.pump(client, server, from_client)
@@ -53,10 +56,13 @@ class Relay(ABC):
                 while chunk := source.recv(1 << 16):
                     watch(chunk)
                     self.last_active = time.monotonic()
-                    target.sendall(chunk)
+                    target.sendall(self.passed_on(chunk))
         finally:
             with suppress(OSError):
                 target.shutdown(socket.SHUT_WR)
+            # After a fault, whoever is still sending must not wait for a reader.
+            with suppress(OSError):
+                source.shutdown(socket.SHUT_RD)
 
 
 def wait_for_quiet(*relays: Relay, span: float = 0.05) -> None:
