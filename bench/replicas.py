@@ -1,8 +1,9 @@
-"""Upload and download rates on PostgreSQL with MinIO, with one replica and with two.
+"""Upload and download rates on PostgreSQL with MinIO, with one replica, with two, and straight to that MinIO.
 
 The replicas share the connections, and one machine with the database, the store and the load.
 """
 
+import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,6 +17,7 @@ from load.rates import Rate, describe, medians_in_turn
 from load.report import figure, print_table
 from load.small_files import download_rate, stock, upload_rate
 from stores import attache
+from stores.minio import Minio
 from stores.services import new_database
 from stores.store import Store
 
@@ -47,15 +49,20 @@ def main() -> None:
     with ExitStack() as stack:
         directories = [stack.enter_context(scratch_directory()) for _ in range(2)]
         replicas: list[Store] = [stack.enter_context(attache.start(path, *flags)) for path in directories]
+        access = (os.environ[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+        bucket = Minio(
+            os.environ["AWS_ENDPOINT_URL"].removeprefix("http://"), 0, next(access), next(access), "/attache"
+        )
         for direction, kib in (ROWS[name] for name in options.rows):
             measure = one_run(direction, kib * KIB, replicas[0], options)
             title = f"{direction} {kib} KiB"
             measures = {column: partial(measure, replicas[:count]) for column, count in COLUMNS.items()}
-            one, two = medians_in_turn(options.runs, measures, title).values()
+            measures["MinIO alone"] = partial(one_run(direction, kib * KIB, bucket, options), [bucket])
+            rates = list(medians_in_turn(options.runs, measures, title).values())
             lines.append(
-                [f"{title}, /s", describe(one), describe(two), figure(two.per_second / one.per_second)]
+                [f"{title}, /s", *map(describe, rates), figure(rates[0].per_second / rates[2].per_second)]
             )
-    print_table([f"{options.connections} connections", *COLUMNS, "Ratio"], lines)
+    print_table([f"{options.connections} connections", *COLUMNS, "MinIO alone", "One replica, × that"], lines)
     print(f"\nMedians of {options.runs}, under wrk for {options.seconds} s each.")
 
 

@@ -20,11 +20,14 @@ class Minio(Store):
     # Lower, since each path costs a signature.
     most_uploads_per_second = 10_000
 
-    def __init__(self, address: str, pid: int) -> None:
+    def __init__(
+        self, address: str, pid: int, user: str = USER, password: str = PASSWORD, bucket: str = BUCKET
+    ) -> None:
         super().__init__(address, pid)
+        self.user, self.bucket = user, bucket
         self.signed_at = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         self.scope = f"{self.signed_at[:8]}/us-east-1/s3/aws4_request"
-        self.signing_key = f"AWS4{PASSWORD}".encode()
+        self.signing_key = f"AWS4{password}".encode()
         for part in self.scope.split("/"):
             self.signing_key = hmac.digest(self.signing_key, part.encode(), "sha256")
         self.plain_query = self.query({})
@@ -32,7 +35,7 @@ class Minio(Store):
     def query(self, parameters: Mapping[str, str]) -> str:
         signing = {
             "X-Amz-Algorithm": "AWS4-HMAC-SHA256",
-            "X-Amz-Credential": f"{USER}/{self.scope}",
+            "X-Amz-Credential": f"{self.user}/{self.scope}",
             "X-Amz-Date": self.signed_at,
             "X-Amz-Expires": "86400",
             "X-Amz-SignedHeaders": "host",
@@ -47,15 +50,15 @@ class Minio(Store):
         return f"{path}?{query}&X-Amz-Signature={signature}"
 
     def upload_path(self, key: str) -> str:
-        return self.presign("PUT", f"{BUCKET}/{key}", self.plain_query)
+        return self.presign("PUT", f"{self.bucket}/{key}", self.plain_query)
 
     def download_path(self, key: str) -> str:
-        return self.presign("GET", f"{BUCKET}/{key}", self.plain_query)
+        return self.presign("GET", f"{self.bucket}/{key}", self.plain_query)
 
     def count(self, folder: str) -> int:
         total, parameters = 0, {"list-type": "2", "prefix": f"{folder}/"}
         while True:
-            listing = self.fetch("GET", self.presign("GET", BUCKET, self.query(parameters)))
+            listing = self.fetch("GET", self.presign("GET", self.bucket, self.query(parameters)))
             page = ElementTree.fromstring(listing)
             total += len(page.findall("{*}Contents"))
             if not (token := page.findtext("{*}NextContinuationToken")):
