@@ -1,3 +1,18 @@
+-- All locks at once or none, so that no transaction of the application ends up in a deadlock with this one.
+DO $$ BEGIN
+    SET LOCAL lock_timeout = '100ms';
+    FOR attempt IN 1..600 LOOP
+        BEGIN
+            LOCK entries, files, record_files IN SHARE ROW EXCLUSIVE MODE;
+            SET LOCAL lock_timeout = 0;
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_sleep(0.4);
+        END;
+    END LOOP;
+    RAISE 'an open transaction has kept Attaché''s tables locked for five minutes' USING ERRCODE = '55P03';
+END $$;
+
 -- Only the list that needs one of these spells its condition so. Other queries, planned while the tables
 -- were small, would take it for as good as their own index.
 CREATE INDEX files_by_state ON files (tenant_id, state, id) WHERE state || '' NOT IN ('attached', 'preparing', 'ready');

@@ -161,16 +161,18 @@ impl Download {
             Some(charset) => format!("{}; charset={charset}", file.media_type),
             None => file.media_type.clone(),
         };
+        let portion = self.range(&etag, file.size);
+        let is_part = matches!(portion, Portion::Part(_));
         // A bucket sends no policy that would keep a PDF's script from running. Its signature is for GET alone.
         if self.redirect && self.method == Method::GET {
             let shown = disposition::header(&file.name, inline && policy == SANDBOX);
-            if let Some(address) = self.app.files.download_address(file, &content_type, &shown).await? {
+            if let Some(address) =
+                self.app.files.download_address(file, &content_type, &shown, is_part).await?
+            {
                 return Ok(([(header::REFERRER_POLICY, "no-referrer")], Redirect::temporary(&address))
                     .into_response());
             }
         }
-        let portion = self.range(&etag, file.size);
-        let is_part = matches!(portion, Portion::Part(_));
         let (response, range) = match portion {
             Portion::Whole => (response, 0..file.size),
             Portion::Part(range) => {

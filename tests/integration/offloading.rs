@@ -16,6 +16,7 @@ on_both! {
         assert!(unfollowed(&server.visitor("areas/p1", &["read"]), &url).starts_with("HTTP/1.1 200"));
 
         let (before, answer) = (server.now(), unfollowed(&server.token("ann", &["areas/p1"], &["read"]), &url));
+        read_to_end(server.token("ann", &["areas/p1"], &["read"]).begin("GET", &url, "Range: bytes=3-"));
         assert_eq!(server.story(&format!("&after={before}")).len(), 1);
         let address = answer.lines().find_map(|line| line.strip_prefix("location: "));
         assert_eq!((address.is_some(), answer.starts_with("HTTP/1.1 307")), (deployment.s3.is_some(), deployment.s3.is_some()));

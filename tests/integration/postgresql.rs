@@ -48,3 +48,21 @@ fn a_commit_whose_reply_is_lost_costs_no_bytes() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and S3: run scripts/test"]
+fn a_failure_that_comes_with_a_later_answer_keeps_its_cause() {
+    let deployment = Deployment::scaled();
+    let server = deployment.serve();
+    let url = format!("{R}/files/{}", server.attach(R, "file", "a.txt", "a"));
+    let mut other = deployment.connect();
+    other.batch_execute("BEGIN; LOCK attache.records").unwrap();
+    std::thread::scope(|scope| {
+        let delete = scope.spawn(|| server.delete(&url));
+        let cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        eventually("it waits", || !deployment.sql(cancel).is_empty());
+        other.batch_execute("ROLLBACK").unwrap();
+        delete.join().unwrap().says(503, "database_unavailable", "cancel");
+    });
+    server.delete(&url).is(204);
+}

@@ -63,6 +63,14 @@ on_both!(
         send(b"123456789", b"12").problem(507, "quota_exceeded");
     }
 
+    fn a_quota_that_came_during_a_long_upload_spares_what_adds_nothing(d: Deployment) {
+        let server = d.serve();
+        server.declare("job", json!({"photo": {"max_files": 1}}));
+        server.attach(R, "photo", "a", "12345");
+        let meanwhile = || (server.set("quota.bytes", 1), d.advance(5));
+        d.overtake("write.before_commit", || server.try_attach(R, "photo", "b", "1234"), meanwhile).0.is(201);
+    }
+
     fn the_quota_counts_staged_bytes_and_hands_their_share_to_the_save(d: Deployment) {
         let server = d.serve();
         server.declare("job", json!({"file": {}, "single": {"max_files": 1}}));

@@ -111,13 +111,13 @@ on_both! {
         server.attach("/v1/tenants/other/records/job/42", "f", "other", "a");
         server.document("", "document", "a");
         server.attach(R, "f", "wanted", "a");
-        let state = server.await_webhook(&webhook, is_idle);
+        let state = server.await_webhook(&webhook, |it| is_idle(it) && it["last_success_at"].is_string());
         server.await_webhook(&everything, is_idle);
         assert_eq!((own.posts().len(), all.posts().len()), (1, 3));
         let post = own.await_post(1);
         assert_eq!(Some(&post.event), server.events("").last());
         assert!(post.is_signed_with(&secret) && !post.is_signed_with(&other_secret) && post.event["id"] == post.headers["webhook-id"]);
-        assert!(state["last_success_at"].is_string() && state.get("secret").is_none() && state["types"] == json!(["file.*"]));
+        assert!(state.get("secret").is_none() && state["types"] == json!(["file.*"]));
         assert_eq!(server.get(&format!("{T}/webhooks")).json(200)["items"], json!([state]));
         server.get(&everything.replace("/v1", T)).is(404);
 

@@ -1,6 +1,6 @@
 //! One transaction. Statements whose results nobody needs yet travel with the next one that is waited for.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
 use deadpool::managed::Object;
@@ -47,6 +47,8 @@ pub(super) struct Session {
     mode: Mode,
     runtime: Handle,
     health: Cell<Health>,
+    /// Why it is not sound, for whoever waits for an answer that went down with it.
+    failure: OnceCell<Error>,
     has_to_begin: Cell<bool>,
     waiting: RefCell<Vec<Waiting>>,
 }
@@ -62,6 +64,7 @@ impl Session {
             mode,
             runtime: Handle::current(),
             health: Health::Sound.into(),
+            failure: OnceCell::new(),
             has_to_begin: (mode != Mode::Read).into(),
             waiting: RefCell::default(),
         }
@@ -185,6 +188,7 @@ impl Session {
             Err(_) => (Health::Lost, unavailable("it is silent")),
         };
         self.health.set(health);
+        self.failure.get_or_init(|| error.clone());
         Err(error)
     }
 }
@@ -242,6 +246,7 @@ impl Connection for Session {
     }
 
     fn flush(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |cause| Err(cause.clone()))?;
         self.exchange(SILENCE_TIMEOUT, false, async |_| Ok(()))
     }
 

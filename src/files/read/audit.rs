@@ -9,8 +9,8 @@ use crate::clock::HOUR;
 use crate::db::{ReadTx, Tx, params};
 use crate::error::Result;
 use crate::events::{Event, EventType, Facts};
-use crate::files::model::Holders;
-use crate::files::store::ByteStream;
+use crate::files::model::{Holders, RightPlace};
+use crate::files::store::{ByteStream, Place};
 use crate::files::{BATCH, Files};
 use crate::settings::{Kind, Setting};
 use crate::tenants;
@@ -39,14 +39,15 @@ impl Files {
         file: &Readable,
         media_type: &str,
         disposition: &str,
+        is_part: bool,
     ) -> Result<Option<String>> {
-        if file.by.is_visitor() {
+        if file.by.is_visitor() || file.right_place(self.db.now()) != RightPlace::At(Place::Live) {
             return Ok(None);
         }
         let Some(address) = self.store.signed_address(file.key(), media_type, disposition).await? else {
             return Ok(None);
         };
-        self.record_download(file, false).await.map(|()| Some(address))
+        self.record_download(file, is_part).await.map(|()| Some(address))
     }
 
     async fn record_download(&self, file: &Readable, is_part: bool) -> Result<()> {

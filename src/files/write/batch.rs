@@ -10,6 +10,7 @@ use super::room::Room;
 use super::rules::{Rules, Slot};
 use super::writer::Writer;
 use crate::access::Caller;
+use crate::clock::Time;
 use crate::db::{Coming, ReadTx, Tx, params};
 use crate::error::{Code, Result};
 use crate::files::Files;
@@ -29,6 +30,7 @@ pub(crate) struct Batch {
     pub(super) holder: Option<String>,
     key: Option<IdempotencyKey>,
     pub(super) settings: Settings,
+    pub(super) begun_at: Time,
     room: Room,
     pub(super) started: Mutex<Vec<Key>>,
     /// The staged files that it has copied, each with its copy and slot. Only the commit uses them up.
@@ -51,6 +53,7 @@ impl Batch {
             holder,
             key,
             settings,
+            begun_at: files.db.now(),
             room,
             started,
             copied_uploads,

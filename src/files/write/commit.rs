@@ -23,6 +23,7 @@ use crate::turns::Whose;
 
 /// How long a refusal waits for its bytes to be removed before it is sent anyway.
 const PATIENCE: Duration = Duration::from_secs(2);
+const QUICK: Duration = Duration::from_secs(1);
 
 pub(super) enum Committed<T> {
     Now {
@@ -43,7 +44,7 @@ impl Batch {
     ) -> Result<Committed<D::Answer>> {
         let (caller, holder, uploads) =
             (self.caller.clone(), self.holder.clone(), self.copied_uploads.lock().clone());
-        let early = self.settings.clone();
+        let (early, begun_at) = (self.settings.clone(), self.begun_at);
         failpoint::hit("write.before_commit").await?;
         let commit = move |tx: &Tx<'_>| {
             let tenant = caller.tenant();
@@ -52,18 +53,19 @@ impl Batch {
             {
                 return Ok(Committed::Earlier(answer));
             }
-            // Read again, since a transfer can take hours.
+            // Read again, since a transfer can take hours. A quick one saves the wait for them.
             let settings = Settings::ask(tx, tenant)?;
+            let early = if begun_at + QUICK < tx.now { settings.get()? } else { &early };
             let used_before = early.limit(&QUOTA_BYTES).map(|_| usage::fold(tx, tenant)).transpose()?;
 
-            make_ready(tx, &mut files, settings::expiry(&early), &caller.actor())?;
-            use_up(tx, &caller, uploads, &early)?;
+            make_ready(tx, &mut files, settings::expiry(early), &caller.actor())?;
+            use_up(tx, &caller, uploads, early)?;
             let answer = destination.commit(tx, &files)?;
             let quota = settings.get()?.limit(&QUOTA_BYTES);
             usage::add_new(tx, tenant, &files)?;
 
-            // A tenant over its quota may still make changes that add nothing. If the quota is newer than
-            // the upload, it is too late to take its lock, and to learn what was used before.
+            // A tenant over its quota may still make changes that add nothing. A quota that was set during
+            // a quick upload is checked without its lock, which it is too late to take.
             if let Some(quota) = quota
                 && usage::of(tx, tenant)?.bytes > quota.max(used_before.unwrap_or(0))
             {
