@@ -53,7 +53,8 @@ for (const [screen, size] of Object.entries(SCREENS)) {
     const large = textFile("c.txt", "x".repeat(9e6));
     await choose("Choose files", [textFile("offer.txt"), textFile("b.txt"), large]);
     await page.getByText("Sent 3 files.").waitFor({ timeout: 60_000 });
-    assert.match(await shownText(), /offer\.txt.*b\.txt.*c\.txt/s);
+    // They are sent side by side, and listed as they arrive.
+    assert.deepEqual((await shownText()).match(/\w+\.txt/g).sort(), ["b.txt", "c.txt", "offer.txt"]);
     assert.doesNotMatch(await shownText(), /rival|Tenders|\(2\)|private|Download|Remove/);
     await assertUsable(`inbox-${screen}`);
     const { items } = await server.call("GET", `${area}/entries?parent=${parent}`);
