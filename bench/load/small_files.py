@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from load.rates import Rate
 from stores.store import Store
 
 SAMPLES = 20
-folders = (f"run{number}" for number in itertools.count())
+# A bucket may be left from an earlier run.
+folders = (f"run{number}" for number in itertools.count(time.time_ns()))
 
 
 @dataclass(frozen=True, slots=True)
