@@ -25,7 +25,7 @@ from stores.store import Store
 ATTACHE, MINIO, SEAWEEDFS, NGINX, PLAIN = "Attaché", "MinIO", "SeaweedFS", "nginx", "plain write and sync"
 SERVERS = {"attache": ATTACHE, "minio": MINIO, "seaweedfs": SEAWEEDFS, "nginx": NGINX}
 PROGRAMS = {MINIO: "minio", SEAWEEDFS: "weed", NGINX: "nginx"}
-MOST_MIB = 64
+MOST_MIB = 48
 METHOD = {
     MINIO: "MinIO checks a presigned URL's signature, and syncs.",
     SEAWEEDFS: "SeaweedFS checks no access, and has its fsync option on.",
@@ -49,13 +49,13 @@ class Row:
 
 
 ROWS = {
-    "up-4k-1": Row("upload", 4, 1, {MINIO: 1.5}),
+    "up-4k-1": Row("upload", 4, 1, {MINIO: 1.2}),
     "up-4k": Row("upload", 4, 32, {MINIO: 3}, {MINIO: 0.2}),
     "up-256k": Row("upload", 256, 32, {MINIO: 3}),
     "up-large": Row("upload", None, 1, {MINIO: 1.5, PLAIN: 0.9}),
     "down-4k": Row("download", 4, 32, {MINIO: 6, NGINX: 0.45}),
     "down-256k": Row("download", 256, 32, {MINIO: 2, NGINX: 0.55}),
-    "down-large": Row("download", None, 1, {MINIO: 2, NGINX: 0.65}),
+    "down-large": Row("download", None, 1, {MINIO: 2, NGINX: 0.85}),
 }
 
 

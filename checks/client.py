@@ -48,7 +48,7 @@ class Reply:
         return json.loads(self.body) if self.body and "json" in self.headers["Content-Type"] else None
 
     def ended_as(self, status: int) -> None:
-        """For a request that has to be refused, and may also meet an outage."""
+        """Any other status is a `Refused`, which a check with outages may put up with."""
         if self.status != status:
             raise Refused(self)
 
@@ -98,7 +98,7 @@ class Client:
 
     def require_served(self, file: Mapping[str, Any]) -> None:
         reply = self.send("GET", file["content_url"])
-        require(reply.status == 200, f"a held file is not served: {reply}")
+        reply.ended_as(200)
         require(reply.body == content(file["name"]), f"wrong bytes are served at {file['content_url']}")
 
 

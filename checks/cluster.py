@@ -109,6 +109,8 @@ class Deployment:
                         self.servers[victim].process.kill()
                         self.servers[victim], killed_at = self.start(), time.monotonic()
                         self.tally["kills"] += 1
+                        if self.tally["kills"] % 6 == 0:
+                            print(f"{sum(user.changes for user in users):,} operations", file=sys.stderr)
             finally:
                 stop.set()
                 self.postgres.is_on = self.bucket.is_on = False
