@@ -28,7 +28,8 @@ def processor_ms(pid: int) -> float:
 
 
 def main() -> None:
-    url, lines = new_database(), []
+    url = new_database()
+    lines: list[list[str]] = []
     postgres = int(Path(os.environ["ATTACHE_TEST_POSTGRES_DATA"], "postmaster.pid").read_text().split()[0])
     with (
         scratch_directory() as directory,
