@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from email.message import Message
 from http.client import HTTPConnection
 from typing import Any
+from xml.etree import ElementTree
 
 from harness import KEY
 
@@ -47,6 +48,11 @@ class Reply:
             raise Refused(self)
         return json.loads(self.body) if self.body and "json" in self.headers["Content-Type"] else None
 
+    def code(self) -> str:
+        if "xml" in self.headers["Content-Type"]:
+            return ElementTree.fromstring(self.body).findtext("{urn:attache}code", "")
+        return str(json.loads(self.body)["code"])
+
     def ended_as(self, status: int) -> None:
         """Any other status is a `Refused`, which a check with outages may put up with."""
         if self.status != status:
@@ -54,8 +60,9 @@ class Reply:
 
     def refused(self, status: int, *codes: str) -> None:
         """Without `codes`, the status alone counts."""
+        self.ended_as(status)
         expected = f"expected {status} {' or '.join(codes)} of {self}"
-        require(self.status == status and (not codes or json.loads(self.body)["code"] in codes), expected)
+        require(not codes or self.code() in codes, expected)
         require(status != 503 or self.headers["Retry-After"], f"no Retry-After in {self}")
 
 

@@ -1,7 +1,6 @@
 """Takes room, write access or descriptors from a server under load. Usage: resources [FAULT...]"""
 
 import errno
-import json
 import os
 import sys
 import time
@@ -48,7 +47,7 @@ class Load:
     def suffer(self, status: int, *codes: str) -> None:
         for reply in self.run(30):
             reply.refused(status, *codes)
-            self.refusals[json.loads(reply.body)["code"]] += 1
+            self.refusals[reply.code()] += 1
 
     def verify(self) -> None:
         for user in self.users:
