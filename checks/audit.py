@@ -48,8 +48,12 @@ def audit(client: Client, data: Path, store: Path) -> dict[str, str]:
     stored = {path.name: path for path in stored_files(store)}
     require(len(stored) == len(stored_files(store)), "a file is stored twice")
     states = {}
-    for key, state, name, size in query(data, "SELECT id, state, name, size FROM files"):
+    rows = query(data, f"SELECT id, state, name, size, quarantined_until > {started} FROM files")
+    for key, state, name, size, is_leased in rows:
         file = str(UUID(bytes=key))
+        # An erasure that could neither go on nor be undone leaves its marker until its lease ends.
+        if is_leased and f"{file}.deleting" in stored:
+            stored[file] = stored.pop(f"{file}.deleting")
         states[file] = state
         if state in ("attached", "ready", "retired"):
             require(file in stored, f"the {state} file {file} has no bytes")
