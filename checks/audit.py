@@ -51,14 +51,14 @@ def audit(client: Client, data: Path, store: Path) -> dict[str, str]:
     rows = query(data, f"SELECT id, state, name, size, quarantined_until > {started} FROM files")
     for key, state, name, size, is_leased in rows:
         file = str(UUID(bytes=key))
-        # An erasure that could neither go on nor be undone leaves its marker until its lease ends.
-        if is_leased and f"{file}.deleting" in stored:
-            stored[file] = stored.pop(f"{file}.deleting")
         states[file] = state
         if state in ("attached", "ready", "retired"):
-            require(file in stored, f"the {state} file {file} has no bytes")
-            path = stored.pop(file)
-            require(path.is_relative_to(store / "deleted") == (state == "retired"), f"{state} at {path}")
+            # An erasure that could neither go on nor be undone leaves its marker until its lease ends.
+            path = stored.pop(f"{file}.deleting", None) if is_leased else None
+            if not path:
+                require(file in stored, f"the {state} file {file} has no bytes")
+                path = stored.pop(file)
+                require(path.is_relative_to(store / "deleted") == (state == "retired"), f"{state} at {path}")
             # A piece of a resumable upload has no name to tell its bytes by.
             is_whole = path.stat().st_size == size if " " in name else path.read_bytes() == content(name)
             require(is_whole, f"the {state} file {file} has wrong bytes")

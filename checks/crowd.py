@@ -48,6 +48,8 @@ class Sharer(AreaUser):
         share = self.change(self.acknowledged, lambda: self.client.json("POST", f"{TENANT}/shares", terms))
         token = self.change(self.acknowledged, lambda: self.client.send("POST", f"{share['url']}/token"))
         visitor, [name] = Client(self.client.address, token["token"]), new_names(1)
+        # A server that has run out of descriptors accepts no new connection.
+        visitor.connection = self.client.connection
         self.change(
             self.acknowledged | {name: "live"}, lambda: visitor.upload(f"{self.area}/documents", name)
         )
