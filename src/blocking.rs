@@ -28,6 +28,10 @@ impl Drop for UnderWay {
     }
 }
 
+pub(crate) fn changes_under_way() -> usize {
+    UNDER_WAY.load(Ordering::Relaxed)
+}
+
 /// Gives `change` a thread of its own if no other is under way. Many do better by sharing commits.
 pub(crate) async fn own_thread_if_alone<T: Send + 'static>(
     change: impl Future<Output = T> + Send + 'static,

@@ -15,7 +15,13 @@ use crate::decode::Tools;
 use crate::error::{Code, Error, Result};
 use crate::http;
 
+/// On one of the runtime's threads, where requests can use the megabytes that starting leaves free.
+/// The allocator would keep them for the main thread.
 pub(super) async fn serve(config: Config) -> Result<Outcome> {
+    tokio::spawn(start_and_serve(config)).await?
+}
+
+async fn start_and_serve(config: Config) -> Result<Outcome> {
     allow_many_open_files();
     // First, so that a port in use is reported before anything is created.
     let listener = TcpListener::bind(config.listen).await.map_err(|error| {

@@ -2,8 +2,6 @@
 
 use axum::extract::{MatchedPath, Request};
 use axum::http::{HeaderMap, Method, header};
-use axum::middleware::Next;
-use axum::response::Response;
 
 use super::headers::header_text;
 use crate::error::Result;
@@ -24,7 +22,7 @@ fn tags(line: &str) -> impl Iterator<Item = String> {
 
 /// `PATCH` and `DELETE` change only what exists, so `If-None-Match: *` rules them out on any route.
 /// The exceptions are a record, which its first save makes, and an upload, whose bytes only grow.
-pub(super) async fn spare_what_exists(request: Request, next: Next) -> Result<Response> {
+pub(super) fn spare_what_exists(request: &Request) -> Result<()> {
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
     let needs_it_to_exist = match *request.method() {
         Method::PATCH => !route.ends_with("/records/{type}/{id}") && !route.ends_with("/uploads/{upload}"),
@@ -34,5 +32,5 @@ pub(super) async fn spare_what_exists(request: Request, next: Next) -> Result<Re
     if needs_it_to_exist {
         read(request.headers())?.check_existence(true)?;
     }
-    Ok(next.run(request).await)
+    Ok(())
 }

@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 
 use super::headers::{bearer, header_text};
-use super::{App, operations};
+use super::{App, conditions, operations};
 use crate::access::Principal;
 use crate::access::limits::Transfer;
 use crate::error::{Code, Result};
@@ -44,6 +44,7 @@ async fn admit(app: App, tenant: String, request: Request, next: Next) -> Result
         .zip(request.uri().query().filter(|_| is_safe))
         .and_then(|(known, query)| known.ignored_in(query));
     let mut request = operations::check(operation, request, app.config.idle_timeout).await?;
+    conditions::spare_what_exists(&request)?;
     request.extensions_mut().insert(principal);
     let mut response = next.run(request).await;
     response.headers_mut().extend(ignored.map(|names| (operations::IGNORED, names)));

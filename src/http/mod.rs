@@ -28,7 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderName, HeaderValue};
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::{Router, http::header};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
@@ -76,7 +76,7 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
     let (guarded, mut document) = routes::guarded().split_for_parts();
     let (open, open_document) = routes::open().split_for_parts();
     document.merge(open_document);
-    let document = openapi::complete(&document)?;
+    let document = openapi::complete(document)?;
 
     let base_url = attache.config.public_url.clone().unwrap_or_default();
     let app = App(Arc::new(Shared {
@@ -91,7 +91,6 @@ pub(crate) async fn router(attache: Attache, admin_key: &AdminKey) -> Result<Rou
         attache,
     }));
     let router = guarded
-        .route_layer(from_fn(conditions::spare_what_exists))
         .route_layer(from_fn_with_state(app.clone(), guard::guard))
         .merge(open)
         .merge(openapi::routes(document))

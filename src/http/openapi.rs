@@ -1,6 +1,9 @@
 //! The OpenAPI document, completed with what all routes have in common, and the page that shows it.
 
 use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+use bytes::Bytes;
 use serde_json::{Value, json};
 use utoipa::PartialSchema;
 use utoipa::openapi::OpenApi;
@@ -14,7 +17,7 @@ const BYTES: [&str; 3] = ["*/*", "image/*", "application/zip"];
 const REPEATABLE: [&str; 2] = ["run_batch", "restore_version"];
 const CONDITIONAL: [&str; 2] = ["replace_document", "restore_version"];
 
-pub(super) fn complete(document: &OpenApi) -> Result<Value> {
+pub(super) fn complete(document: OpenApi) -> Result<Value> {
     let mut document = serde_json::to_value(document)?;
     document["info"] = json!({
         "title": "Attaché",
@@ -30,9 +33,9 @@ pub(super) fn complete(document: &OpenApi) -> Result<Value> {
         help_generators(value);
     });
     // OpenAPI has no mark for a segment that may hold slashes.
-    let paths = document["paths"].as_object().into_iter().flatten();
+    let paths = document["paths"].as_object_mut().into_iter().flatten();
     document["paths"] =
-        paths.map(|(path, operations)| (path.replace("{*", "{"), operations.clone())).collect();
+        paths.map(|(path, operations)| (path.replace("{*", "{"), operations.take())).collect();
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             complete_operation(path, method, operation);
@@ -138,5 +141,7 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
 pub(super) fn routes(document: Value) -> Router<App> {
     // The validator would send the document's address to another host.
     let config = Config::new(["../openapi.json"]).validator_url("none").use_base_layout();
-    Router::from(SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(config))
+    // As text, it takes a tenth of the memory.
+    let answer = ([(header::CONTENT_TYPE, "application/json")], Bytes::from(document.to_string()));
+    Router::from(SwaggerUi::new("/docs").config(config)).route("/openapi.json", get(answer))
 }

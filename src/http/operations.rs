@@ -28,8 +28,10 @@ pub(super) struct Operation {
 
 impl Operations {
     pub fn from_document(document: &Value) -> Self {
-        let members = |object: &'_ Value| object.as_object().cloned().into_iter().flatten();
-        let describe = |(method, operation): (String, Value)| {
+        fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+            object.as_object().into_iter().flatten()
+        }
+        let describe = |(method, operation): (&String, &Value)| {
             let in_query =
                 operation["parameters"].as_array().into_iter().flatten().filter(|it| it["in"] == "query");
             let mut contents = [&operation["requestBody"], &operation["responses"]["200"]]
@@ -46,7 +48,7 @@ impl Operations {
         };
         Self(
             members(&document["paths"])
-                .map(|(path, methods)| (path, members(&methods).map(describe).collect()))
+                .map(|(path, methods)| (path.clone(), members(methods).map(describe).collect()))
                 .collect(),
         )
     }

@@ -15,8 +15,13 @@ use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::Attache;
+use crate::blocking;
 
 const READ_BUFFER: usize = 128 * 1024;
+/// An upload holds up to three buffers, and hyper doubles them while reads fill them. That pays for a few
+/// uploads, but beside more than this many the reads stop just short of a smaller buffer's end.
+const CROWD: usize = 4;
+const CROWDED_READ: u64 = 32 * 1024 - 1;
 /// Connections that may wait to be accepted. A client that finds no room tries again only a second later.
 const BACKLOG: i32 = 4096;
 /// How long requests under way may take to finish after a stop signal.
@@ -100,7 +105,8 @@ impl AsyncRead for Impatient<'_> {
         context: &mut Context<'_>,
         out: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.socket).poll_read(context, out)
+        let most = if blocking::changes_under_way() > CROWD { CROWDED_READ } else { u64::MAX };
+        pin!((&mut *self.socket).take(most)).poll_read(context, out)
     }
 }
 
