@@ -7,20 +7,22 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
+use super::Access;
 use super::caller::{BackEnd, Caller};
 use super::credential::{Claims, Credential, Principal};
 use super::right::Right;
 use super::signer::{Link, PARAMETER, Signer, canonical};
-use super::{Access, unknown_credential};
 use crate::clock::{DAY, HOUR, Time};
 use crate::error::{Code, Result};
 use crate::events::LinkFacts;
+
+const LONGEST_SECONDS: u64 = 7 * DAY.as_secs();
 
 impl Access {
     /// Without `ttl_seconds`, links last one to two hours and stay the same for one, so that they can be cached.
     pub async fn signer(&self, caller: &Caller, ttl_seconds: Option<u64>) -> Result<Signer> {
         let (now, hour) = (self.db.now(), HOUR.as_millis() as i64);
-        let longest = if caller.is_back_end() { 7 * DAY } else { DAY }.as_secs();
+        let longest = if caller.is_back_end() { LONGEST_SECONDS } else { DAY.as_secs() };
         let expires = match ttl_seconds {
             None => Time((now.0 / hour + 2) * hour),
             Some(ttl) if (1..=longest).contains(&ttl) => now + Duration::from_secs(ttl),
@@ -40,30 +42,38 @@ impl Access {
         Ok(Signer { seal: self.seal.clone(), claims, base_url: self.base_url.clone() })
     }
 
+    /// Its links may be kept by any cache. Only a key can say so, since that outlasts a revocation.
+    pub async fn public_signer(
+        &self,
+        caller: &Caller,
+        ttl_seconds: Option<u64>,
+        cache: u64,
+    ) -> Result<Signer> {
+        caller.back_end().map_err(|error| error.at("cache_seconds"))?;
+        if !(1..=LONGEST_SECONDS).contains(&cache) {
+            return Err(Code::InvalidValue
+                .because(format!("`cache_seconds` is from 1 to {LONGEST_SECONDS}."))
+                .at("cache_seconds"));
+        }
+        let long_enough = Some(cache).filter(|&cache| cache > HOUR.as_secs());
+        let mut signer = self.signer(caller, ttl_seconds.or(long_enough)).await?;
+        signer.claims.cache = Some(cache);
+        Ok(signer)
+    }
+
     /// `None` if the URL is no link. The proof comes last, so nothing can be added after it.
     pub async fn authenticate_link(&self, path_and_query: &str) -> Result<Option<Principal>> {
         let Some((url, proof)) = path_and_query.rsplit_once(PARAMETER) else { return Ok(None) };
         let Some(url) = url.strip_suffix(['?', '&']).filter(|_| url.contains('?')) else { return Ok(None) };
-        let claims = self.seal.open(proof, &canonical(url)?).ok_or_else(unknown_credential)?;
+        let claims = self.seal.open(proof, &canonical(url)?).ok_or_else(|| {
+            Code::Unauthorized.because("The link is unknown, or was changed. It takes no added parameter.")
+        })?;
         let (claims, tenant) = self.verify_claims(claims).await?;
         Ok(Some(Principal { credential: Credential::Link(tenant, claims), subject: None }))
     }
 }
 
 impl Signer {
-    /// Its links may be kept by any cache. Only a key can say so, since that outlasts a revocation.
-    pub fn cached_for(mut self, caller: &Caller, seconds: Option<u64>) -> Result<Self> {
-        let (Some(seconds), longest) = (seconds, (7 * DAY).as_secs()) else { return Ok(self) };
-        caller.back_end().map_err(|error| error.at("cache_seconds"))?;
-        if !(1..=longest).contains(&seconds) {
-            return Err(Code::InvalidValue
-                .because(format!("`cache_seconds` is from 1 to {longest}."))
-                .at("cache_seconds"));
-        }
-        self.claims.cache = Some(seconds);
-        Ok(self)
-    }
-
     /// For a file by its id alone. `ending` is `content` or `thumbnail`, with any query.
     pub fn sign_file(&self, by: &BackEnd, file: Uuid, entry: Option<Uuid>, ending: &str) -> Result<Link> {
         let claims = Claims { file: Some(file), entry, scope: Vec::new(), ..self.claims.clone() };

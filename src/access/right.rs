@@ -73,7 +73,7 @@ impl Rights {
         } else {
             serde_json::to_string(&right)?
         };
-        Err(Code::Forbidden.because(format!("This needs a token that can {names}.")))
+        Err(Code::Forbidden.because(format!("This needs a token or a share that can {names}.")))
     }
 
     /// For a move, which must not be a way to read, delete or share what could not be before.

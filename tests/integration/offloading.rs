@@ -52,6 +52,10 @@ fn a_key_marks_one_link_for_caches_and_never_past_its_end() {
         "public, max-age=60"
     );
     assert_eq!(caching(&server.post(&links, json!({})).json(201)["url"]), "private, no-cache");
+    let for_a_day = server.post(&links, json!({"cache_seconds": 86400})).json(201);
+    let age = |url: &Value| caching(url).strip_prefix("public, max-age=").unwrap().parse::<u64>().unwrap();
+    assert!(age(&for_a_day["url"]) > 86000);
+    server.with("").get(&format!("{}&v=2", text(&link["url"]))).says(401, "unauthorized", "was changed");
 
     server.token("ann", &["records"], &["read"]).post(&links, json!({"cache_seconds": 60})).says(
         403,
@@ -65,7 +69,7 @@ fn a_key_marks_one_link_for_caches_and_never_past_its_end() {
         "redirect",
     );
     deployment.advance(900);
-    assert!(caching(&link["url"]).strip_prefix("public, max-age=").unwrap().parse::<u64>().unwrap() <= 100);
+    assert!(age(&link["url"]) <= 100);
     server.delete(&format!("{R}/files/{file}")).is(204);
     assert_eq!(server.with("").get(&text(&link["url"])).is(404).header("cache-control"), "no-store");
 }

@@ -70,7 +70,10 @@ impl NewLink {
     }
 
     pub async fn signer(&self, app: &App, caller: &Caller) -> Result<Signer> {
-        app.access().signer(caller, self.ttl_seconds).await?.cached_for(caller, self.cache_seconds)
+        match self.cache_seconds {
+            Some(cache) => app.access().public_signer(caller, self.ttl_seconds, cache).await,
+            None => app.access().signer(caller, self.ttl_seconds).await,
+        }
     }
 
     pub fn suits(&self, file: &File) -> Result<()> {
