@@ -144,6 +144,8 @@ test("an area has folders, versions, batches and a bin", async () => {
   await area.emptyBin();
   assert.deepEqual([await names(area.bin()), await names(area.entries())], [[], ["a", "plan.txt"]]);
   assert.deepEqual([await names(acme.areas()), (await area.get()).usage.files], [["p1"], 1]);
+  await area.delete({ permanent: true });
+  assert.deepEqual(await names(acme.areas()), []);
 });
 
 test("lists and the feed walk their pages, and a cursor goes on where it stopped", async () => {

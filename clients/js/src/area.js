@@ -26,6 +26,11 @@ export class Area {
     return this.#route.json("GET");
   }
 
+  /** @param {{permanent?: boolean}} [query] */
+  async delete(query) {
+    await this.#route.json("DELETE", { query });
+  }
+
   /**
    * @param {Source} source
    * @param {SendOptions & Placement} [options]

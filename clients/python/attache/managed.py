@@ -52,6 +52,9 @@ class Holds:
     def list(self) -> Iterator[Answer]:
         return self._place.pages()
 
+    def get(self, name: str) -> Answer:
+        return (self._place / name).get()
+
     def place(self, name: str, **terms: Any) -> Answer:
         """Its terms are `scope`, `reason` and `until`."""
         return (self._place / name).call("PUT", terms)

@@ -146,6 +146,7 @@ def test_shares_holds_and_settings(acme):
     acme.record("job", 1).delete()
     acme.holds.place("dispute", reason="A claim")
     assert names(acme.holds.list()) == ["dispute"]
+    assert acme.holds.get("dispute").reason == "A claim"
     with refused("held"):
         acme.file(file).erase()
     acme.holds.lift("dispute")
