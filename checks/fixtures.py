@@ -82,6 +82,7 @@ class Fixtures:
 
     @cached_property
     def hold(self) -> str:
+        _ = self.file
         self.client.json(
             "PUT", f"{self.tenant}/holds/case", {"scope": "records/job/1", "reason": "A claim"}
         ).ok()

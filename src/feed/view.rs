@@ -72,7 +72,12 @@ enum Before {
     /// Where a record's file was.
     Field { name: Option<String>, field: String, position: i64 },
     /// Where an entry was.
-    Folder { name: Option<String>, parent: Option<Uuid> },
+    Folder {
+        name: Option<String>,
+        // With nothing required, the other two would fit this schema as well.
+        #[schema(required)]
+        parent: Option<Uuid>,
+    },
     /// The file that a document held.
     Content { file: Uuid },
 }

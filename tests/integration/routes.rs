@@ -418,6 +418,18 @@ fn the_feeds_events_and_those_of_a_history_each_have_their_schema() {
     assert!(has("Event", r#""at""#) && has("FeedEvent", r#""holder""#));
 }
 
+#[test]
+fn what_an_event_says_was_there_before_fits_one_schema() {
+    let document = Deployment::local().serve().get("/openapi.json").json(200);
+    let forms = document["components"]["schemas"]["EventPrevious"]["oneOf"].as_array().unwrap();
+    let admits = |form: &Value, other: &Value| {
+        let mut required = form["required"].as_array().into_iter().flatten();
+        required.all(|member| other["properties"].get(text(member)).is_some())
+    };
+    let fitting = forms.iter().map(|other| forms.iter().filter(|form| admits(form, other)).count());
+    assert_eq!(fitting.collect::<Vec<_>>(), [1; 3]);
+}
+
 fn try_narrow_tokens_on_every_route(d: Deployment) {
     let (server, endpoint) = (d.serve_with(&receiver::ALLOW), receiver::Receiver::taking_all());
     let (sibling, most) = (scope_of(&server.folder("", "sibling")), ["read", "write", "delete"]);
