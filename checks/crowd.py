@@ -54,7 +54,8 @@ class Sharer(AreaUser):
             self.acknowledged | {name: "live"}, lambda: visitor.upload(f"{self.area}/documents", name)
         )
         self.change(self.acknowledged, lambda: self.client.send("DELETE", f"{TENANT}/shares/{share['id']}"))
-        visitor.upload(f"{self.area}/documents", name).ended_as(401)
+        # With no body, since the refusal of one ends the connection.
+        visitor.send("POST", f"{self.area}/documents?name={name}").ended_as(401)
 
 
 class Litigant(RecordUser):

@@ -80,7 +80,7 @@ class Deployment:
         print(f"  {dict(self.tally)}\n  rows, all matching the store: {dict(Counter(states.values()))}")
 
 
-def main(cuts: int = 100) -> None:
+def main(cuts: int = 300) -> None:
     with ExitStack() as stack:
         deployments = [
             Deployment([stack.enter_context(ext4(8192)) for _ in range(count)]) for count in (1, 2)

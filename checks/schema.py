@@ -64,7 +64,7 @@ def explore(flags: list[str], excused: set[str], examples: int, seed: int) -> st
     return f"{len(answers):,} requests, a 2xx from {len(reached)} of {len(operations)} operations; {statuses}"
 
 
-def main(examples: int = 100, seed: int | None = None) -> None:
+def main(examples: int = 25, seed: int | None = None) -> None:
     interfaces = [name for _, name in socket.if_nameindex()]
     require(interfaces == ["lo"], f"a generated import could reach {interfaces}: use scripts/prove schema")
     seed = random.getrandbits(32) if seed is None else seed

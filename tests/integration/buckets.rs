@@ -1,6 +1,7 @@
 //! What a real bucket may do.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -95,6 +96,18 @@ fn a_part_that_fails_slowly_is_sent_again() {
     let bytes = noise(9 << 20, 1);
     assert!(server.content(R, &server.attach(R, "file", "a", &*bytes)) == bytes);
     assert_eq!(proxy.take_calls().iter().filter(|kind| *kind == "put part").count(), 3);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and S3: run scripts/test"]
+fn an_upload_in_parts_is_open_until_its_sender_leaves() {
+    let d = Deployment::scaled();
+    let server = d.serve();
+    let mut socket = server.begin("POST", &format!("{R}/files?name=a.bin"), "Content-Length: 20000000");
+    socket.write_all(&noise(9 << 20, 1)).unwrap();
+    eventually("it is open", || d.open_multipart_uploads() == 1);
+    drop(socket);
+    eventually("it is aborted", || d.open_multipart_uploads() == 0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The check that ends every test: once cleanup has had its time, rows and bytes agree exactly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use object_store::signer::{SignedUrlOptions, Signer};
@@ -56,7 +56,15 @@ impl Deployment {
         if self.s3.is_none() {
             return 0;
         }
-        let query = SignedUrlOptions::new().with_query([("uploads", "")]);
+        // MinIO's list for a whole bucket keeps an upload that has ended, if the sender hung up while it
+        // completed. Its list for one key is right.
+        let ours = |key: &String| key.starts_with(&format!("{}/", self.name));
+        let keys: BTreeSet<String> = self.keys_with_uploads("").into_iter().filter(ours).collect();
+        keys.iter().map(|key| self.keys_with_uploads(key).len()).sum()
+    }
+
+    fn keys_with_uploads(&self, prefix: &str) -> Vec<String> {
+        let query = SignedUrlOptions::new().with_query([("uploads", ""), ("prefix", prefix)]);
         let url = block_on(self.bucket().signed_url_opts(
             reqwest::Method::GET,
             &"".into(),
@@ -65,6 +73,6 @@ impl Deployment {
         ))
         .unwrap();
         let listing = super::HTTP.get(url).send().unwrap().error_for_status().unwrap().text().unwrap();
-        listing.matches(&format!("<Key>{}/", self.name)).count()
+        listing.split("<Key>").skip(1).map(|rest| rest.split('<').next().unwrap().to_owned()).collect()
     }
 }
