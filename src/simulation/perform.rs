@@ -128,7 +128,8 @@ impl World {
                     .items
                     .iter()
                     .filter(|(number, it)| *number == item || it.version_of == Some(*item));
-                let known = own.filter_map(|(_, it)| it.content).chain(self.numbers - 6..=self.numbers);
+                let highest = self.model.items.values().filter_map(|it| it.content).max().unwrap_or(0);
+                let known = own.filter_map(|(_, it)| it.content).chain(highest + 1..=self.numbers);
                 assert!(
                     answer.status != 200 || known.map(bytes).any(|it| answer.body == it),
                     "wrong bytes: {answer:?}"

@@ -38,8 +38,8 @@ impl World<'_> {
 
     /// Returns the answer, and the ids and names that the client itself has sent or made.
     fn change(&mut self, client: &Client, kind: u8) -> (Reply, Vec<String>) {
-        let (name, entry, folder) =
-            (format!("name{:04}x", self.rng.u16(..10_000)), self.pick(false), self.pick(true));
+        let name = format!("name{:04}-{}x", self.rng.u16(..10_000), self.ids.len());
+        let (entry, folder) = (self.pick(false), self.pick(true));
         let reply = match kind {
             0..=2 => client.try_folder(&folder, &name),
             3 | 4 => client.try_document(&folder, &name, &*name),
@@ -78,6 +78,13 @@ impl World<'_> {
             .cloned()
             .collect()
     }
+
+    /// What it can read comes with the id of its folder, if it has some other right there.
+    fn secrets(&self, readable: &[&String], named: &[String]) -> BTreeSet<String> {
+        let parents = readable.iter().map(|top| &self.nodes[*top].parent);
+        let told = parents.filter(|parent| named.iter().any(|top| self.is_within(parent, top)));
+        &self.outside(readable) - &told.cloned().collect()
+    }
 }
 
 #[track_caller]
@@ -108,10 +115,11 @@ fn play(server: &Client, seed: u64) -> usize {
 
     let mut told = 0;
     for step in 0..25 {
-        let (start, known_before) = (server.now(), &world.outside(&[]) - &world.outside(&readable));
+        let (start, known_before) = (server.now(), &world.outside(&[]) - &world.secrets(&readable, &named));
         let (by_token, kind) = (world.rng.bool(), world.rng.u8(..10));
         let (reply, sent) = world.change(if by_token { &token } else { server }, kind);
-        let (context, secrets) = (format!("seed {seed}, step {step}, kind {kind}"), world.outside(&readable));
+        let (context, secrets) =
+            (format!("seed {seed}, step {step}, kind {kind}"), world.secrets(&readable, &named));
         // What has just moved was known on one side of its move.
         let all_along = &secrets - &known_before;
         if by_token {
@@ -148,7 +156,7 @@ fn play(server: &Client, seed: u64) -> usize {
                 assert_eq!(reply.text(), unknown.text(), "{context}, {read}");
             }
         }
-        if !secrets.contains(&entry) {
+        if !world.outside(&readable).contains(&entry) {
             let url = format!("{A}/entries/{entry}");
             assert_eq!(token.get(&url).status, server.get(&url).status, "{context}");
         }
