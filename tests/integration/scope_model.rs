@@ -113,7 +113,7 @@ fn play(server: &Client, seed: u64) -> usize {
     let readable: Vec<_> = grants.iter().filter(|(_, can)| can.contains("read")).map(|(id, _)| id).collect();
     let named: Vec<_> = grants.iter().map(|(id, _)| id.clone()).collect();
 
-    let mut told = 0;
+    let (mut told, mut its_own) = (0, named.clone());
     for step in 0..25 {
         let (start, known_before) = (server.now(), &world.outside(&[]) - &world.secrets(&readable, &named));
         let (by_token, kind) = (world.rng.bool(), world.rng.u8(..10));
@@ -123,7 +123,8 @@ fn play(server: &Client, seed: u64) -> usize {
         // What has just moved was known on one side of its move.
         let all_along = &secrets - &known_before;
         if by_token {
-            assert_silent(&reply, &all_along, &[&sent[..], &named].concat(), &context);
+            its_own.extend(sent);
+            assert_silent(&reply, &all_along, &its_own, &context);
         }
         assert_silent(&token.get(&format!("{T}/events?after={start}")), &all_along, &[], &context);
 
