@@ -67,7 +67,8 @@ def count(operations: list[str], runs: int) -> dict[str, Calls]:
 def main() -> None:
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("--operations", nargs="+", choices=OPERATIONS, default=list(OPERATIONS))
-    parser.add_argument("--runs", type=positive, default=5, help="of which the least counts (%(default)s)")
+    # Each of the pool's connections prepares a statement the first time that it runs it.
+    parser.add_argument("--runs", type=positive, default=20, help="of which the least counts (%(default)s)")
     parser.add_argument("--trace", action="store_true", help="print the statements of each round trip")
     options = parser.parse_args()
     counted = count(options.operations, options.runs)
